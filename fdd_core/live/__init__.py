@@ -1,0 +1,1 @@
+"""Sources, the monitoring loop, alarm states and notifications."""

@@ -1,0 +1,1 @@
+"""Alignment and scaling, calibration, the fitted Model, streaming and the model file."""

@@ -1,0 +1,1 @@
+"""SQLite for records, Parquet for samples, and jobs."""

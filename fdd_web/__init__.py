@@ -1,0 +1,1 @@
+"""What the screens share: figures, tables, forms, reports, HTTP routes and login."""
