@@ -1,0 +1,143 @@
+"""Long work, each piece in a process of its own. Progress and outcome are in the database, so any page can follow them.
+
+A task is a module-level function `task(job: RunningJob, **arguments)`; its arguments and result are JSON values.
+"""
+
+import json
+import logging
+import pkgutil
+import shutil
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fdd_core.errors import InputError
+from fdd_core.workspace.workspace import Workspace
+
+REPORT_EVERY = 0.1  # seconds
+CANCEL_CHECK_EVERY = 0.2
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: str
+    title: str
+    arguments: dict[str, Any]
+    state: str  # running, done, failed or cancelled
+    fraction: float
+    message: str
+    result: Any
+    started: float
+
+
+class RunningJob:
+    """What a task is given. It should write into `folder`, and move what it keeps into place as its last step."""
+
+    def __init__(self, workspace: Workspace, job_id: int) -> None:
+        self.workspace = workspace
+        self.id = job_id
+        self.folder = _scratch(workspace, job_id)  # removed however the job ends
+        self.folder.mkdir(exist_ok=True)
+        self._reported = 0.0
+
+    def progress(self, fraction: float, text: str = "") -> None:
+        if time.monotonic() - self._reported < REPORT_EVERY:
+            return
+        self._reported = time.monotonic()
+        if not _update(self.workspace, self.id, fraction=fraction, message=text):
+            sys.exit()  # cancelled, or given up by a server that restarted
+
+
+def start(workspace: Workspace, kind: str, title: str, task: Callable[..., Any], /, **arguments: Any) -> int:
+    with workspace.transaction() as connection:
+        (job_id,) = connection.execute(
+            "INSERT INTO jobs (kind, title, task, arguments, started) VALUES (?, ?, ?, ?, ?) RETURNING id",
+            (kind, title, f"{task.__module__}:{task.__name__}", json.dumps(arguments), time.time()),
+        ).fetchone()
+    threading.Thread(target=_supervise, args=(workspace, job_id), daemon=True).start()
+    return job_id
+
+
+def get(workspace: Workspace, job_id: int) -> Job:
+    rows = workspace.query("SELECT * FROM jobs WHERE id = ?", (job_id,))
+    if not rows:
+        raise InputError(f"This workspace has no job {job_id}. Start the work again.")
+    return _job(rows[0])
+
+
+def running(workspace: Workspace, kind: str) -> list[Job]:
+    return [_job(row) for row in workspace.query("SELECT * FROM jobs WHERE kind = ? AND state = 'running'", (kind,))]
+
+
+def wait(workspace: Workspace, job_id: int) -> Job:
+    while (job := get(workspace, job_id)).state == "running":
+        time.sleep(REPORT_EVERY)
+    return job
+
+
+def cancel(workspace: Workspace, job_id: int) -> None:
+    _update(workspace, job_id, state="cancelled", message="Cancelled.")
+
+
+def mark_interrupted(workspace: Workspace) -> None:
+    """For a server that is starting: jobs that still count as running were cut short."""
+    for row in workspace.query("SELECT id FROM jobs WHERE state = 'running'"):
+        _update(
+            workspace, row["id"], state="failed", message="The server stopped before this was done. Start it again."
+        )
+    shutil.rmtree(workspace.folder("jobs"), ignore_errors=True)
+
+
+def _job(row: sqlite3.Row) -> Job:
+    fields = {name: row[name] for name in Job.__dataclass_fields__}
+    return Job(**fields | {name: json.loads(row[name]) for name in ("arguments", "result")})
+
+
+def _scratch(workspace: Workspace, job_id: int) -> Path:
+    return workspace.folder("jobs") / str(job_id)
+
+
+def _update(workspace: Workspace, job_id: int, **fields: Any) -> bool:
+    """Change a running job. One that has ended stays as it ended, and the answer is False."""
+    assignments = ", ".join(f"{name} = ?" for name in fields)
+    with workspace.transaction() as connection:
+        sql = f"UPDATE jobs SET {assignments} WHERE id = ? AND state = 'running'"
+        return connection.execute(sql, (*fields.values(), job_id)).rowcount > 0
+
+
+def _supervise(workspace: Workspace, job_id: int) -> None:
+    try:
+        # -P keeps the server's working folder, where users' files lie, off the import path.
+        with subprocess.Popen([sys.executable, "-P", "-m", __name__, str(workspace.path), str(job_id)]) as process:
+            while process.poll() is None:
+                if get(workspace, job_id).state == "cancelled":
+                    process.kill()
+                time.sleep(CANCEL_CHECK_EVERY)
+    finally:
+        shutil.rmtree(_scratch(workspace, job_id), ignore_errors=True)
+        message = "The work stopped unexpectedly, perhaps for lack of memory. Try again with less data."
+        _update(workspace, job_id, state="failed", message=message)
+
+
+def _work(workspace: Workspace, job_id: int) -> None:
+    (row,) = workspace.query("SELECT task, arguments FROM jobs WHERE id = ?", (job_id,))
+    try:
+        result = pkgutil.resolve_name(row["task"])(RunningJob(workspace, job_id), **json.loads(row["arguments"]))
+        _update(workspace, job_id, state="done", fraction=1, message="", result=json.dumps(result))
+    except (InputError, OSError) as error:
+        _update(workspace, job_id, state="failed", message=str(error))
+    except Exception as error:
+        logging.exception("Job %s failed", job_id)
+        message = f"FDD could not finish this ({type(error).__name__}). The server's log has the details."
+        _update(workspace, job_id, state="failed", message=message)
+
+
+if __name__ == "__main__":
+    _work(Workspace(sys.argv[1]), int(sys.argv[2]))
