@@ -1,6 +1,7 @@
 """A seeded simulator of a jacketed batch kneader: a mixer's heat balance and motor load, with no chemistry."""
 
 import math
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -137,7 +138,7 @@ class Kneader:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Kneader":
         kneader = cls(first_batch=state["number"], start=datetime.fromisoformat(state["time"]))
-        kneader._batch = _Batch(**state["batch"])
+        kneader._batch = _Batch(**deepcopy(state["batch"]))
         generator = kneader._random.bit_generator
         generator.state = {**generator.state, "state": {name: int(value) for name, value in state["random"].items()}}
         return kneader
