@@ -1,0 +1,57 @@
+"""How each unit is doing, for the overview, the health check and other systems."""
+
+import sqlite3
+import time
+from dataclasses import dataclass, field
+
+import orjson
+
+from fdd_core.live.journal import Record, records
+
+# Worst first. Only "normal" means healthy.
+UNIT_STATES = ("alarm", "stopped", "no data", "data alert", "waiting", "normal", "idle", "paused")
+# The loop writes a unit's status at least every HEARTBEAT seconds; one older than STALE is not believed.
+HEARTBEAT = 5.0
+STALE = 30.0
+
+
+@dataclass
+class UnitStatus:
+    state: str = "waiting"
+    message: str = "Waiting for the first sample."
+    run_id: int | None = None
+    batch: str | None = None
+    model_id: int | None = None
+    progress: float | None = None  # share of a normal batch
+    severity: float | None = None
+    trend: list[float | None] = field(default_factory=list)
+    suspect: str | None = None
+    sample_time: float | None = None  # the newest sample's own time
+    received_at: float | None = None  # when the source last delivered, by this machine's clock
+    connected: bool = False
+    source_text: str = ""
+    refused: dict[str, int] = field(default_factory=dict)  # by reason
+    out_of_service: list[str] = field(default_factory=list)
+
+
+def unit_states(db: sqlite3.Connection, unit_id: int | None = None) -> list[Record]:
+    """Worst first: `id`, `name`, `source`, `unacknowledged`, `age` of the data in seconds, and UnitStatus's fields."""
+    query = (
+        "SELECT id, name, source, enabled, updated_at, status,"
+        " (SELECT count(*) FROM alarms WHERE state IN ('unacknowledged', 'returned') AND alarms.unit_id = units.id)"
+        " AS unacknowledged FROM units LEFT JOIN unit_status ON unit_id = id WHERE coalesce(?, id) = id"
+    )
+    now = time.time()
+    states = [_believed(record, now) for record in records(db, query, (unit_id,))]
+    return sorted(states, key=lambda unit: (UNIT_STATES.index(unit["state"]), not unit["unacknowledged"], unit["name"]))
+
+
+def _believed(record: Record, now: float) -> Record:
+    unit = record | vars(UnitStatus()) | orjson.loads(record["status"] or "{}")
+    del unit["status"]
+    unit["age"] = None if unit["received_at"] is None else max(0.0, now - unit["received_at"])
+    if not unit["enabled"]:
+        unit.update(state="paused", message="Monitoring is paused.", severity=None, suspect=None)
+    elif unit["updated_at"] is not None and now - unit["updated_at"] > STALE:
+        unit.update(state="stopped", message="Nothing is monitoring this unit now.", severity=None, suspect=None)
+    return unit
