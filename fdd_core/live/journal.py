@@ -1,6 +1,5 @@
 """Questions to the alarm journal. Answers are plain dicts with the columns of schema/live.sql."""
 
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import orjson
 
 from fdd_core.errors import InputError
+from fdd_core.workspace.workspace import Workspace
 
 STATES = ("unacknowledged", "acknowledged", "returned", "shelved", "closed")
 OPEN = ("unacknowledged", "acknowledged", "returned")
@@ -50,61 +50,59 @@ class AlarmFilter:
         return " AND ".join(clauses) or "1", values
 
 
-def records(db: sqlite3.Connection, query: str, values: Sequence[Any] = ()) -> list[Record]:
-    cursor = db.execute(query, values)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+def records(workspace: Workspace, query: str, values: Sequence[Any] = ()) -> list[Record]:
+    return [dict(row) for row in workspace.query(query, values)]
 
 
-def find_alarms(db: sqlite3.Connection, wanted: AlarmFilter, limit: int = 100, offset: int = 0) -> list[Record]:
+def find_alarms(workspace: Workspace, wanted: AlarmFilter, limit: int = 100, offset: int = 0) -> list[Record]:
     """Newest first. A limit of -1 gives all."""
     where, values = wanted.where()
     query = f"SELECT * FROM alarms WHERE {where} ORDER BY raised_at DESC, id DESC LIMIT ? OFFSET ?"
-    return records(db, query, [*values, limit, offset])
+    return records(workspace, query, [*values, limit, offset])
 
 
-def count_alarms(db: sqlite3.Connection, wanted: AlarmFilter) -> int:
+def count_alarms(workspace: Workspace, wanted: AlarmFilter) -> int:
     where, values = wanted.where()
-    return db.execute(f"SELECT count(*) FROM alarms WHERE {where}", values).fetchone()[0]
+    return workspace.query(f"SELECT count(*) FROM alarms WHERE {where}", values)[0][0]
 
 
-def get_alarm(db: sqlite3.Connection, alarm_id: int) -> Record:
+def get_alarm(workspace: Workspace, alarm_id: int) -> Record:
     """One alarm with its `suspects`: each tag's contribution and deviation when it was raised, worst first."""
     query = "SELECT alarms.*, suspects FROM alarms LEFT JOIN alarm_diagnoses ON alarm_id = id WHERE id = ?"
-    if not (found := records(db, query, (str(alarm_id),))):
+    if not (found := records(workspace, query, (str(alarm_id),))):
         raise InputError(f"There is no alarm {alarm_id}. Check the link, or search the journal.")
     return found[0] | {"suspects": orjson.loads(found[0]["suspects"] or "[]")}
 
 
-def alarm_history(db: sqlite3.Connection, alarm_id: int) -> list[Record]:
-    return records(db, "SELECT * FROM alarm_events WHERE alarm_id = ? ORDER BY id", (alarm_id,))
+def alarm_history(workspace: Workspace, alarm_id: int) -> list[Record]:
+    return records(workspace, "SELECT * FROM alarm_events WHERE alarm_id = ? ORDER BY id", (alarm_id,))
 
 
-def events_after(db: sqlite3.Connection, event_id: int, limit: int = 100) -> list[Record]:
+def events_after(workspace: Workspace, event_id: int, limit: int = 100) -> list[Record]:
     """The next events, oldest first, each with its alarm's unit, priority, sentence and present state."""
     query = (
         "SELECT alarm_events.*, unit_id, unit, kind, tag, priority, sentence, batch, state"
         " FROM alarm_events JOIN alarms ON alarms.id = alarm_id WHERE alarm_events.id > ?"
         " ORDER BY alarm_events.id LIMIT ?"
     )
-    return records(db, query, (event_id, limit))
+    return records(workspace, query, (event_id, limit))
 
 
-def last_event_id(db: sqlite3.Connection) -> int:
-    return db.execute("SELECT coalesce(max(id), 0) FROM alarm_events").fetchone()[0]
+def last_event_id(workspace: Workspace) -> int:
+    return workspace.query("SELECT coalesce(max(id), 0) FROM alarm_events")[0][0]
 
 
-def alarm_counts(db: sqlite3.Connection, wanted: AlarmFilter, seconds: float) -> dict[float, int]:
+def alarm_counts(workspace: Workspace, wanted: AlarmFilter, seconds: float) -> dict[float, int]:
     """Alarms in each interval of `seconds` that had any, by the interval's start."""
     where, values = wanted.where()
     query = f"SELECT CAST(raised_at / ? AS INTEGER) AS bin, count(*) FROM alarms WHERE {where} GROUP BY bin"
-    return {interval * seconds: count for interval, count in db.execute(query, [seconds, *values])}
+    return {interval * seconds: count for interval, count in workspace.query(query, [seconds, *values])}
 
 
-def worst_offenders(db: sqlite3.Connection, wanted: AlarmFilter, limit: int = 10) -> list[Record]:
+def worst_offenders(workspace: Workspace, wanted: AlarmFilter, limit: int = 10) -> list[Record]:
     where, values = wanted.where()
     query = (
         f"SELECT unit, kind, tag, count(*) AS alarms, sum(repeats) AS repeats FROM alarms WHERE {where}"
         " GROUP BY unit, kind, tag ORDER BY alarms DESC, repeats DESC LIMIT ?"
     )
-    return records(db, query, [*values, limit])
+    return records(workspace, query, [*values, limit])

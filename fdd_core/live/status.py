@@ -1,12 +1,12 @@
 """How each unit is doing, for the overview, the health check and other systems."""
 
-import sqlite3
 import time
 from dataclasses import dataclass, field
 
 import orjson
 
 from fdd_core.live.journal import Record, records
+from fdd_core.workspace.workspace import Workspace
 
 # Worst first. Only "normal" means healthy.
 UNIT_STATES = ("alarm", "stopped", "no data", "data alert", "waiting", "normal", "idle", "paused")
@@ -34,7 +34,7 @@ class UnitStatus:
     out_of_service: list[str] = field(default_factory=list)
 
 
-def unit_states(db: sqlite3.Connection, unit_id: int | None = None) -> list[Record]:
+def unit_states(workspace: Workspace, unit_id: int | None = None) -> list[Record]:
     """Worst first: `id`, `name`, `source`, `unacknowledged`, `age` of the data in seconds, and UnitStatus's fields."""
     query = (
         "SELECT id, name, source, enabled, updated_at, status,"
@@ -42,7 +42,7 @@ def unit_states(db: sqlite3.Connection, unit_id: int | None = None) -> list[Reco
         " AS unacknowledged FROM units LEFT JOIN unit_status ON unit_id = id WHERE coalesce(?, id) = id"
     )
     now = time.time()
-    states = [_believed(record, now) for record in records(db, query, (unit_id,))]
+    states = [_believed(record, now) for record in records(workspace, query, (unit_id,))]
     return sorted(states, key=lambda unit: (UNIT_STATES.index(unit["state"]), not unit["unacknowledged"], unit["name"]))
 
 

@@ -12,7 +12,7 @@ from fdd_core.methods.options import Option, resolve
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from fdd_core.workspace import Workspace
+    from fdd_core.workspace.workspace import Workspace
 
 # As the tag of an observation without a value: the link was lost, and no value holds past this time.
 EVERY_TAG = "*"

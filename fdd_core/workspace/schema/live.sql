@@ -21,7 +21,7 @@ CREATE TABLE IF NOT EXISTS deployments (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     unit_id INTEGER NOT NULL REFERENCES units (id) ON DELETE CASCADE,
     recipe TEXT NOT NULL DEFAULT '',
-    model_id INTEGER,                    -- NULL withdraws the recipe's model
+    model_id INTEGER REFERENCES models,  -- NULL withdraws the recipe's model
     deployed_at REAL NOT NULL,
     deployed_by TEXT NOT NULL,
     note TEXT NOT NULL DEFAULT '',
@@ -50,7 +50,7 @@ CREATE TABLE IF NOT EXISTS runs (
     name TEXT NOT NULL,
     is_batch INTEGER NOT NULL,
     recipe TEXT NOT NULL,
-    model_id INTEGER NOT NULL,
+    model_id INTEGER NOT NULL REFERENCES models,
     columns TEXT NOT NULL,               -- JSON: the names of the values in live_samples
     started_at REAL NOT NULL,
     ended_at REAL,
