@@ -73,6 +73,7 @@ class Scores:
     mode: np.ndarray | None = None  # index into Training.modes
     predicted: np.ndarray | None = None  # samples x qualities, in their own units
     normal: tuple[np.ndarray, np.ndarray] | None = None  # centre and spread of z, where a mode makes them not 0 and 1
+    fault: tuple[np.ndarray, np.ndarray] | None = None  # each tag's fault in z, and in its own standard errors
 
 
 class Method(Stored, ABC):
@@ -88,6 +89,7 @@ class Method(Stored, ABC):
     needs_batches: ClassVar[bool] = False
     needs_quality: ClassVar[bool] = False
     uses_modes: ClassVar[bool] = False  # modes are found where no column names them, and every fold holds each one
+    leaves_out_odd: ClassVar[bool] = False  # odd training batches are not only pointed out
 
     @classmethod
     def settle(cls, training: Training, options: Options) -> Options:

@@ -1,0 +1,97 @@
+"""Limits from held-out values, and the one mapping from any statistic to severity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from fdd_core.stored import Stored
+
+Values = dict[str, np.ndarray]  # statistic -> its values in one held-out run
+MOST_VALUES = 200_000
+
+
+@dataclass(frozen=True)
+class Limits(Stored):
+    names: list[str]
+    typical: np.ndarray
+    limit: np.ndarray
+    alarms: np.ndarray  # which statistics feed the severity
+
+    @cached_property
+    def _span(self) -> np.ndarray:
+        return np.maximum(self.limit - self.typical, 1e-12)[:, None]
+
+    def severities(self, statistics: Values) -> np.ndarray:
+        """Statistics x samples: 0 at a typical normal value, 1 at the limit; -inf for those that raise no alarm."""
+        each = (np.array([statistics[name] for name in self.names]) - self.typical[:, None]) / self._span
+        return np.where(self.alarms[:, None], each, -np.inf)
+
+    def severity(self, statistics: Values) -> np.ndarray:
+        return self.severities(statistics).max(axis=0)
+
+    def with_fixed(self, name: str, typical: float, limit: float) -> "Limits":
+        parts = np.append(self.typical, typical), np.append(self.limit, limit), np.append(self.alarms, True)
+        return Limits([*self.names, name], *parts)
+
+    @classmethod
+    def from_held_out(cls, runs: list[Values], alarming: set[str], confidence: float) -> Self:
+        """Limits that hold for the alarm as a whole: all statistics share the one false-alarm budget."""
+        names = list(runs[0])
+        pooled = np.array([np.concatenate([run[name] for run in runs]) for name in names])
+        typical, high, highest = np.quantile(pooled, [0.5, 0.95, 1], axis=1)
+        unit = np.maximum(np.where(high > typical, high, highest) - typical, 1e-12)
+        scaled = [(np.array([run[name] for name in names]) - typical[:, None]) / unit[:, None] for run in runs]
+        alarms = np.array([name in alarming for name in names])
+        factor = np.full(len(names), new_run_quantile([run[alarms].max(axis=0) for run in scaled], confidence))
+        for index in np.flatnonzero(~alarms):
+            factor[index] = min(
+                new_run_quantile([run[index] for run in scaled], confidence), (highest - typical)[index] / unit[index]
+            )
+        return cls(names, typical, typical + factor * unit, alarms)
+
+    @classmethod
+    def from_published(cls, training: Values, limits: dict[str, float]) -> Self:
+        names = list(training)
+        typical = np.array([np.median(training[name]) for name in names])
+        limit = np.array([limits.get(name, training[name].max()) for name in names])
+        typical = np.where(typical < limit, typical, limit - np.abs(limit) - 1e-9)
+        return cls(names, typical, limit, np.array([name in limits for name in names]))
+
+    @classmethod
+    def for_batches(cls, verdicts: list[dict[str, float]], confidence: float) -> Self:
+        """With one value a batch there is no tail to count, so it is a prediction limit on the logarithms."""
+        names, count = list(verdicts[0]), len(verdicts)
+        logs = np.log(np.maximum([[verdict[name] for name in names] for verdict in verdicts], 1e-9))
+        middle = np.median(logs, axis=0)
+        spread = np.maximum(1.25 * np.abs(logs - middle).mean(axis=0), 0.05)
+        reach = special.stdtrit(count - 1, confidence) * np.sqrt(1 + 1 / count)
+        return cls(names, np.exp(middle), np.exp(middle + reach * spread), np.ones(len(names), bool))
+
+
+def new_run_quantile(runs: list[np.ndarray], confidence: float) -> float:
+    """The level that a new run's samples stay under, given held-out runs whose typical value is about 0.
+
+    Samples of one run go together, so a new run can be worse than any of a few: hence the margin.
+    """
+    pooled = np.concatenate(runs)
+    return max(float(np.quantile(pooled, confidence)), 1e-6) * (1 + 2 / len(runs))
+
+
+def expected_false_alarms(severities: list[np.ndarray], confidence: float | None) -> tuple[float, float, float]:
+    """The share of new normal samples over the limit, and its 90% range.
+
+    Each group of held-out runs is judged by the limit that the others give; the range resamples the runs.
+    Without a confidence the limit did not come from these runs, and stays as it is.
+    """
+    groups, over = min(len(severities), 10), np.zeros(len(severities))
+    step = -(-sum(map(len, severities)) // MOST_VALUES)
+    for group in range(groups):
+        others = [run[::step] for index, run in enumerate(severities) if index % groups != group]
+        limit = 1.0 if confidence is None else new_run_quantile(others, confidence)
+        over[group::groups] = [np.mean(run > limit) for run in severities[group::groups]]
+    draws = np.random.default_rng(0).choice(over, (500, len(over))).mean(axis=1)
+    low, high = np.quantile(draws, [0.05, 0.95])
+    return float(over.mean()), float(low), float(high)
