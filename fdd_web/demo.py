@@ -1,0 +1,37 @@
+"""The one-click demo."""
+
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import MATCH, Input, Output, ctx
+
+from fdd_core.workspace import demo, jobs
+from fdd_web.access import allowed, callback, record
+from fdd_web.context import current_workspace, href, navigate
+from fdd_web.widgets import icon
+
+
+def demo_button(name: str = "kneader", words: str = "Load the demo plant", primary: bool = True) -> dbc.Button:
+    """Loads one of demo.PLANTS and opens its faulty data in the monitor."""
+    return dbc.Button(
+        [icon("play-circle"), words],
+        id={"demo": name},
+        color="primary" if primary else "secondary",
+        outline=not primary,
+        disabled=not allowed("engineer"),
+    )
+
+
+@callback(
+    Output({"demo": MATCH}, "disabled"), Input({"demo": MATCH}, "n_clicks"), prevent_initial_call=True, role="engineer"
+)
+def _open_demo(clicks: Any) -> bool:
+    if not clicks:
+        return False
+    workspace, name = current_workspace(), ctx.triggered_id["demo"]
+    if demo.find(workspace, name):
+        navigate(href("/monitor", demo=name))
+    else:
+        navigate(href("/demo", job=jobs.start(workspace, "demo", "Loading the demo", demo.load_as_job, name=name)))
+        record("loaded demo", name)
+    return True

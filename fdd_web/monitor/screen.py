@@ -1,0 +1,29 @@
+"""The monitor as a component of any page. assets/monitor*.js brings it to life, with what routes.py answers."""
+
+from typing import Any
+
+import dash
+from dash import ClientsideFunction, Input, dcc, html
+from flask import render_template
+
+from fdd_web.charts import CONFIG
+from fdd_web.context import href
+
+
+def monitor(kind: str, **query: Any) -> html.Div:
+    """Charts, alarms and diagnosis of the feed of that kind, which is given `query`. One to a page.
+
+    It keeps `row`, `view`, `tag`, `from` and `to` in the page's address, so a link with `row` opens that diagnosis.
+    The store "monitor-selection" holds the row that is diagnosed, with the run's `pin`, for callbacks to follow.
+    """
+    setup = {
+        "source": href(f"/feeds/{kind}", **query),
+        "html": render_template("monitor/screen.html"),
+        "config": CONFIG,
+    }
+    return html.Div(
+        [html.Div(id="monitor"), dcc.Store(id="monitor-setup", data=setup), dcc.Store(id="monitor-selection")]
+    )
+
+
+dash.clientside_callback(ClientsideFunction("monitor", "mount"), Input("monitor-setup", "data"))
