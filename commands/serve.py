@@ -2,11 +2,8 @@
 
 import argparse
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
-
-from fdd_core.errors import InputError
-
-THREADS = 16
 
 
 def register(subcommands: Any) -> None:
@@ -19,6 +16,11 @@ def register(subcommands: Any) -> None:
         help="the folder for data sets, models and alarms (default: fdd-workspace)",
     )
     parser.add_argument("--open", action="store_true", help="open the dashboard in the browser")
+    network = parser.add_argument_group("on the plant network", "These need accounts: see fdd user add.")
+    network.add_argument("--host", default="127.0.0.1", help="the address to listen on, with TLS; 0.0.0.0 for all")
+    network.add_argument("--url", metavar="https://NAME", help="what users type, if it is a proxy or an alias")
+    network.add_argument("--certificate", type=Path, metavar="FILE", help="PEM; default: a self-signed one")
+    network.add_argument("--key", type=Path, metavar="FILE", help="the certificate's private key, PEM")
     parser.set_defaults(run=run)
 
 
@@ -28,36 +30,22 @@ def run(args: argparse.Namespace) -> None:
 
     from fdd_app.app import create_app
 
+    from fdd_core.live.notifications.notifier import Notifier
     from fdd_core.workspace import jobs
     from fdd_core.workspace.workspace import Workspace
+    from fdd_web.access.listening import Address, Listener
 
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     workspace = Workspace(args.workspace)
     app = create_app(workspace)
-    server, url = _listen(app.server, args)
+    server = Listener(app.server, Address(args.host, args.url, args.certificate, args.key), args.port)
+    url = server.url
     # Whatever runs beside the server enters `services`, and so stops with it.
     with ExitStack() as services, suppress(KeyboardInterrupt):
         services.callback(server.close)
         jobs.mark_interrupted(workspace)
+        services.enter_context(Notifier(workspace, url))
         print(f"FDD is running at {url} with the workspace {workspace.path}. Ctrl+C stops it.", flush=True)
         if args.open:
             webbrowser.open(url)
         server.run()
-
-
-def _listen(application: Any, args: argparse.Namespace) -> tuple[Any, str]:
-    """A server that holds its port, with `run` and `close`, and its address."""
-    import logging
-
-    import waitress
-
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits its turn
-    if not 0 <= args.port <= 65535:
-        raise InputError(f"There is no port {args.port}. Give one from 1 to 65535.")
-    try:
-        server = waitress.create_server(
-            application, host="127.0.0.1", port=args.port, threads=THREADS, max_request_body_size=2**40
-        )
-    except OSError as error:
-        raise InputError(f"Port {args.port} cannot be used ({error.strerror}). Choose another with --port.") from error
-    return server, f"http://127.0.0.1:{server.effective_port}"

@@ -15,12 +15,12 @@ class Allowance:
         self._full_at: dict[Hashable, float] = {}
         self._lock = threading.Lock()
 
-    def take(self, key: Hashable = None) -> bool:
+    def take(self, key: Hashable = None, amount: float = 1) -> bool:
         with self._lock:
             now = self._clock()
             if len(self._full_at) > FORGET_ABOVE:
                 self._full_at = {other: full for other, full in self._full_at.items() if full > now}
-            owed = max(self._full_at.get(key, now) - now, 0) + self._cost
+            owed = max(self._full_at.get(key, now) - now, 0) + amount * self._cost
             if owed > self._depth:
                 return False
             self._full_at[key] = now + owed

@@ -24,7 +24,9 @@ def self_signed(stem: Path, hosts: Iterable[str], days: int, uri: str | None = N
             key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
             pem = serialization.Encoding.PEM
             key_file.touch(mode=0o600)
-            key_file.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+            key_file.write_bytes(
+                key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+            )
             certificate = _sign(key, names, days)
             certificate_file.write_bytes(certificate.public_bytes(pem))
             # OPC UA servers and Windows import this form.

@@ -72,26 +72,50 @@ class Address:
                     "Give --certificate and --key as matching PEM files, the key without a passphrase."
                 ) from error
 
-    def bind(self, port: int) -> socket.socket:
-        return socket.create_server((self.host, port), family=socket.AF_INET6 if ":" in self.host else socket.AF_INET)
+
+class Listener:
+    """Holds the port from when it is made, and answers from `run` until the process is interrupted."""
+
+    def __init__(self, server: Flask, address: Address, port: int) -> None:
+        site = server.extensions["access"]
+        address.check(site.workspace)
+        site.on_network, site.names = address.on_network, address.names
+        self._server = server
+        self._socket = _bind(address.host, port)
+        self._tls_files = _certificate(address, site.workspace) if address.tls else None
+        self.url = address.link(self._socket.getsockname()[1])
+
+    def run(self) -> None:
+        if self._tls_files:
+            _serve_tls(self._server, self._socket, *self._tls_files)
+        else:
+            _serve_loopback(self._server, self._socket)
+
+    def close(self) -> None:
+        self._socket.close()
 
 
-def serve(server: Flask, address: Address, listener: socket.socket, largest_body: int) -> None:
-    """Answer requests until the process is interrupted."""
-    site = server.extensions["access"]
-    site.on_network, site.names = address.on_network, address.names
-    if address.tls:
-        _serve_tls(server, listener, *_certificate(address, site.workspace))
-    else:
-        waitress.serve(
-            server,
-            sockets=[listener],
-            threads=THREADS,
-            max_request_body_size=largest_body,
-            trusted_proxy="*",  # only this machine can connect
-            trusted_proxy_headers="x-forwarded-for x-forwarded-proto",
-            _quiet=True,
-        )
+def _bind(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise InputError(f"There is no port {port}. Give one from 1 to 65535.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used on {host} ({error.strerror}). Choose another with --port, or check --host."
+        ) from error
+
+
+def _serve_loopback(server: Flask, listener: socket.socket) -> None:
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits its turn
+    waitress.create_server(
+        server,
+        sockets=[listener],
+        threads=THREADS,
+        max_request_body_size=2**40,  # each route has a limit of its own
+        trusted_proxy="*",  # only this machine can connect
+        trusted_proxy_headers="x-forwarded-for x-forwarded-proto",
+    ).run()
 
 
 def _certificate(address: Address, workspace: Workspace) -> tuple[Path, Path | None]:
@@ -109,16 +133,22 @@ def _certificate(address: Address, workspace: Workspace) -> tuple[Path, Path | N
     return certificate, key
 
 
-def _serve_tls(server: Any, listener: socket.socket, certificate: Path, key: Path | None) -> None:
-    # waitress has no TLS. uvicorn shakes hands without blocking, so a client that connects and says nothing stalls nobody.
+def _serve_tls(server: Flask, listener: socket.socket, certificate: Path, key: Path | None) -> None:
+    # waitress has no TLS. uvicorn shakes hands without blocking, so a client that says nothing stalls nobody.
     import uvicorn
     from a2wsgi import WSGIMiddleware
 
-    application: Any = WSGIMiddleware(server, workers=THREADS)
+    def reading_chunks(environ: Any, start_response: Any) -> Any:
+        if "CONTENT_LENGTH" not in environ:
+            environ["wsgi.input_terminated"] = True  # or Flask would take a chunked body for an empty one
+        return server(environ, start_response)
+
+    application: Any = WSGIMiddleware(reading_chunks, workers=THREADS)
     config = uvicorn.Config(
         application,
         ssl_certfile=certificate,
         ssl_keyfile=key,
+        proxy_headers=False,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -8,6 +8,9 @@ from fdd_core.live.sources.base import Source
 # The keys are stored in workspaces. A kind is imported when first used, and imports its own library later still.
 SOURCES: dict[str, str] = {
     "file": "files:FileSource",
+    "opcua": "opcua:OpcUaSource",
+    "mqtt": "mqtt:MqttSource",
+    "push": "push:PushSource",
     "simulator": "simulator:SimulatorSource",
 }
 
