@@ -9,6 +9,7 @@ import numpy as np
 
 from fdd_core.methods.base import State
 from fdd_core.methods.regression import complete, ridge
+from fdd_core.model.markov import MarkovChain
 from fdd_core.stored import Stored
 
 
@@ -59,8 +60,14 @@ class ConditionalFiller(Filler):
         return z
 
 
+class MarkovFiller(MarkovChain, Filler):
+    """What each tag's own two previous values lead it to expect."""
+
+
 # Name -> how to fit it, from the training runs' deviations (NaN in their gaps) and a seed.
 FILLERS: dict[str, Callable[[list[np.ndarray], int], Filler]] = {
     "conditional": ConditionalFiller.fit,
     "hold": lambda runs, seed: HoldFiller(),
+    "markov": lambda runs, seed: MarkovFiller.fit(runs),
+    "markov-random": MarkovFiller.fit,
 }
