@@ -1,0 +1,1 @@
+"""The loop around a model: review, back-tests, health, fault memory and end quality."""
