@@ -60,10 +60,12 @@ def login_needed() -> bool:
     return site().on_network or not is_local() or accounts.exist(site().workspace)
 
 
+def signed_in_account() -> Account | None:
+    return current_user.account if has_request_context() and current_user.is_authenticated else None
+
+
 def user() -> Account | None:
-    if current_user.is_authenticated:
-        return current_user.account
-    return None if login_needed() else LOCAL_USER
+    return signed_in_account() or (None if login_needed() else LOCAL_USER)
 
 
 def user_name() -> str:

@@ -9,6 +9,11 @@ from dash._callback import GLOBAL_CALLBACK_LIST
 Role = Literal["viewer", "operator", "engineer"]
 Rule = Role | Literal["public", "token", "push"]
 ROLES: tuple[Role, ...] = get_args(Role)  # each may do all that the ones before it may
+ROLE_HELP: dict[Role, str] = {
+    "viewer": "sees units, alarms, data and models",
+    "operator": "also acknowledges, shelves and comments on alarms",
+    "engineer": "also imports, fits, deploys, deletes and changes settings",
+}
 View = TypeVar("View", bound=Callable[..., Any])
 
 # By the id under which a browser asks for a callback. Dash itself declares the one that routes between pages.
