@@ -1,5 +1,6 @@
 """What a layout, callback or route can reach: the workspace, and the browser's address and message corner."""
 
+import logging
 import time
 from typing import Any
 from urllib.parse import urlencode
@@ -46,3 +47,13 @@ def notify(text: str, problem: bool = False) -> None:
     """From a callback: a message in the corner. A problem stays until it is closed; raising InputError shows one."""
     style = {"icon": "danger", "header": "Not done"} if problem else {"icon": "success", "header": "Done"}
     set_props("message", {"children": text, "is_open": True, "duration": None if problem else 4000, **style})
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user. Anything but a refusal of their input goes to the log too."""
+    if isinstance(error, InputError):
+        return str(error)
+    logging.getLogger(__name__).error("A request failed", exc_info=error)
+    if isinstance(error, OSError):
+        return f"A file could not be read or written: {error.strerror}."
+    return "FDD ran into a fault of its own. Try again; the server's log has the details."

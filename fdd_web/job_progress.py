@@ -50,6 +50,7 @@ def _bar(job: jobs.Job) -> list[Any]:
     State(_id("tick", MATCH), "id"),
     State(_id("then", MATCH), "data"),
     running=[(Output(_id("tick", MATCH), "disabled"), True, False)],
+    prevent_initial_call=True,
     role="viewer",
 )
 def _follow(_ticks: int, tick: dict[str, Any], then: str | None) -> tuple[list[Any], int]:

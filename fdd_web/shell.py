@@ -9,7 +9,6 @@ A layout gets the query values that it names, as text, and may raise InputError.
 """
 
 import inspect
-import logging
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,17 +19,15 @@ import dash_bootstrap_components as dbc
 from dash import ClientsideFunction, Dash, Input, dcc, html
 from flask import Blueprint, Response, has_request_context, send_from_directory
 
-from fdd_core.errors import InputError
 from fdd_web.access import allowed, requires
-from fdd_web.context import notify
+from fdd_web.access.identity import signed_in_account
+from fdd_web.context import explain, notify
 from fdd_web.widgets import error_state, icon
 
 STYLESHEETS: list[Any] = ["/bootstrap/css/bootstrap.min.css", "/bootstrap/css/font/bootstrap-icons.min.css"]
 ROUTING_INPUTS: dict[str, Any] = {"_refresh": Input("refresh", "data")}
-UNEXPECTED = "FDD ran into a fault of its own. Try again; the server's log has the details."
 
 routes = Blueprint("shell", __name__)
-log = logging.getLogger(__name__)
 
 
 @routes.get("/bootstrap/<path:name>")
@@ -53,14 +50,7 @@ def install(app: Dash) -> None:
 
 def show_error(error: Exception) -> None:
     """Dash's handler for whatever a callback raises. The outputs stay as they were."""
-    notify(_explain(error), problem=True)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    log.error("A request failed", exc_info=error)
-    return f"A file could not be read or written: {error.strerror}." if isinstance(error, OSError) else UNEXPECTED
+    notify(explain(error), problem=True)
 
 
 def _guarded(layout: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,7 +61,7 @@ def _guarded(layout: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return layout(**{name: value for name, value in query.items() if takes_any or name in parameters})
         except Exception as error:
-            return error_state(_explain(error))
+            return error_state(explain(error))
 
     return guarded
 
@@ -90,10 +80,12 @@ def _links(place: str) -> list[dbc.NavLink]:
 
 def _frame() -> html.Div:
     theme = html.Button(icon("circle-half"), id="theme-switch", className="nav-link", title="Light or dark")
+    account = signed_in_account()
+    who = dbc.NavLink([icon("person"), account.name], href="/account", active="exact") if account else None
     bar = [
         dcc.Link([icon("activity"), "FDD"], href="/", className="brand"),
         dbc.Nav(_links("top")),
-        dbc.Nav([*_links("side"), theme], className="ms-auto side"),
+        dbc.Nav([*_links("side"), who, theme], className="ms-auto side"),
     ]
     return html.Div(
         [

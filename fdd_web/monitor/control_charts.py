@@ -1,0 +1,204 @@
+"""The stack of charts on one time axis: severity, the method's statistics, quality, mode, data and the heat map."""
+
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fdd_core.methods.base import Statistic
+from fdd_core.model.replay import Replay
+from fdd_core.model.scoring import CONSTANT, WATCHES
+from fdd_web import charts
+from fdd_web.charts import plain
+from fdd_web.monitor.events import spells
+from fdd_web.monitor.lines import Trace, Window
+
+MARGIN = {"l": 142, "r": 6, "t": 6, "b": 38}  # pixels; the left holds each chart's name
+GAP = 11
+HEAT_TAGS, HEAT_CELLS = 8, 300
+LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
+SERIES = {"color": charts.LINE, "width": 1.4}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    height: int  # at least; all grow alike to fill the screen
+    traces: list[Trace]
+    axis: dict[str, Any] = field(default_factory=dict)
+    labels: list[dict[str, Any]] = field(default_factory=list)
+    shaded: bool = False
+
+
+def control_charts(replay: Replay, window: Window, view: str | None) -> dict[str, Any]:
+    """The figure, the least height that it needs, and the heat map's tags from the top down."""
+    heat_map, tags = _heat_map(replay, window, view)
+    stack = [
+        *_mode_strip(replay, window),
+        _severity(replay, window),
+        *(_statistic(replay, window, statistic) for statistic in _shown_statistics(replay)),
+        *(_quality(replay, window, name) for name in replay.model.summary["qualities"] if _predicts(replay, name)),
+        *_data_strip(replay, window),
+        heat_map,
+    ]
+    height = sum(chart.height + GAP for chart in stack) - GAP
+    figure = _stacked(stack, height, window, _alarm_spans(replay, window))
+    return {"figure": figure, "height": height + MARGIN["t"] + MARGIN["b"], "heatTags": tags}
+
+
+def _stacked(stack: list[Chart], height: int, window: Window, alarms: list[list[Any]]) -> dict[str, Any]:
+    traces, notes, shaded, top = [], [], [], 1.0
+    layout: dict[str, Any] = {"xaxis": window.axis(anchor=f"y{len(stack)}", automargin=False)}
+    for number, chart in enumerate(stack, 1):
+        suffix, bottom = "" if number == 1 else str(number), max(0.0, top - chart.height / height)
+        axis = {"domain": [bottom, top], "fixedrange": True, "automargin": False, "nticks": 4, "tickfont": {"size": 10}}
+        layout[f"yaxis{suffix}"] = axis | chart.axis
+        traces += [trace | {"yaxis": f"y{suffix}"} for trace in chart.traces]
+        notes += [_title(chart.title, top), *(label | {"yref": f"y{suffix}"} for label in chart.labels)]
+        shaded += [bottom, top] if chart.shaded else []
+        top = bottom - GAP / height
+    shade = {"type": "rect", "yref": "paper", "y0": min(shaded), "y1": max(shaded), "layer": "below"}
+    shapes = [shade | {"x0": x0, "x1": x1, "fillcolor": charts.ALARM_SHADE, "line": {"width": 0}} for x0, x1 in alarms]
+    return charts.figure(traces, **layout, annotations=notes, shapes=shapes, margin=MARGIN, hovermode="x")
+
+
+def _title(text: str, top: float) -> dict[str, Any]:
+    first, *rest = text.split("\n")
+    lines = [f"<b>{plain(line)}</b>" for line in textwrap.wrap(first, 15, max_lines=3, placeholder="…")]
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "xshift": -MARGIN["l"], "yref": "paper", "y": top, "yshift": 3}
+    words = "<br>".join([*lines, *map(plain, rest)]) or " "
+    return place | {"text": words, "yanchor": "top", "align": "left", "showarrow": False, "font": {"size": 11}}
+
+
+def _alarm_spans(replay: Replay, window: Window) -> list[list[Any]]:
+    """Alarms too close to tell apart on the screen share one span."""
+    x, (low, high), spans = window.timeline.x, window.range, list[list[float]]()
+    half = max(window.timeline.step, (high - low) / 500) / 2
+    for alarm in replay.alarms:
+        start, end = x[alarm.start] - half, x[alarm.end] + half
+        if spans and start < spans[-1][1] + 2 * half:
+            spans[-1][1] = end
+        elif end > low and start < high:
+            spans.append([start, end])
+    return [window.timeline.plotted(span) for span in spans]
+
+
+def _limit_line(window: Window, limit: float) -> Trace:
+    x = window.timeline.plotted(window.range)
+    return {"x": x, "y": [limit, limit], "mode": "lines", "line": LIMIT, "hoverinfo": "skip"}
+
+
+def _severity(replay: Replay, window: Window) -> Chart:
+    """On a scale that is even near the limit and logarithmic far above it, so that both can be read."""
+    line = window.line(replay.step.severity, line=SERIES | {"width": 2})
+    severity = line["y"]
+    highest = np.nanmax(severity, initial=1.4)
+    ticks = [tick for tick in (3, 10, 30, 100, 1e3, 1e4, 1e6) if tick < highest]
+    line |= {
+        "y": np.arcsinh(severity.clip(0)),
+        "customdata": severity.round(2),
+        "hovertemplate": "Severity %{customdata}<extra></extra>",
+    }
+    axis = {
+        "range": [-0.04, 1.08 * np.arcsinh(highest)],
+        "tickvals": np.arcsinh([0, 1, *ticks]),
+        "ticktext": ["0", "limit 1", *(f"{tick:,.0f}" for tick in ticks)],
+    }
+    return Chart("Severity", 96, [_limit_line(window, float(np.arcsinh(1))), line], axis, shaded=True)
+
+
+def _shown_statistics(replay: Replay) -> list[Statistic]:
+    return [it for it in replay.model.statistics if it.name != CONSTANT or replay.scores[CONSTANT].max() > 0.1]
+
+
+def _statistic(replay: Replay, window: Window, statistic: Statistic) -> Chart:
+    limit = float(replay.scores[f"{statistic.name}_limit"].iloc[0])
+    hover = f"{plain(statistic.label)} %{{y:.4~g}}<br>Limit {limit:.4g}<extra></extra>"
+    line = window.line(replay.scores[statistic.name].to_numpy(float), line=SERIES, hovertemplate=hover)
+    highest, axis = np.nanmax(line["y"], initial=limit), dict[str, Any]()
+    if 0 < 20 * limit < highest:
+        decades = np.log10([limit / 30, highest * 1.5])
+        axis = {"type": "log", "range": decades, "dtick": np.ceil((decades[1] - decades[0]) / 3)}
+    height = 36 if statistic in WATCHES else 56
+    return Chart(statistic.label, height, [_limit_line(window, limit), line], axis, shaded=True)
+
+
+def _predicts(replay: Replay, quality: str) -> bool:
+    return f"predicted {quality}" in replay.scores
+
+
+def _quality(replay: Replay, window: Window, name: str) -> Chart:
+    unit = plain(replay.model.units.get(name, ""))
+    predicted = replay.scores[f"predicted {name}"].to_numpy(float)
+    traces = [
+        window.line(
+            predicted,
+            line=SERIES | {"color": charts.SERIES[1]},
+            hovertemplate=f"Predicted %{{y:.4~g}} {unit}<extra></extra>",
+        )
+    ]
+    if name in replay.frame and replay.frame[name].dtype.kind == "f":
+        style = {"marker": {"color": charts.QUIET, "size": 4}, "hovertemplate": "Measured %{y:.4~g}<extra></extra>"}
+        traces.insert(0, window.markers(replay.frame[name].to_numpy(float), **style))
+    correlation = replay.model.summary.get("held_out_correlation", {}).get(name)
+    skill = "" if correlation is None else f"\nheld-out r = {correlation:.2f}"
+    return Chart(f"Predicted {name}{skill}", 56, traces, shaded=True)
+
+
+def _cells(edges: list[Any], rows: np.ndarray, z: np.ndarray, **style: Any) -> Trace:
+    """`z` is strips x cells."""
+    cells = np.ascontiguousarray(np.where(rows < 0, np.nan, z))
+    return {"type": "heatmap", "x": edges, "z": cells, "showscale": False, "hoverongaps": False, **style}
+
+
+def _mode_strip(replay: Replay, window: Window) -> list[Chart]:
+    if "mode" not in replay.scores:
+        return []
+    names = replay.model.summary["modes"]
+    edges, rows = window.cells(np.zeros(len(replay)), HEAT_CELLS)
+    modes = replay.scores["mode"].to_numpy()[rows]
+    scale = [[index / (len(names) - 1), charts.SERIES[index % len(charts.SERIES)]] for index in range(len(names))]
+    codes = np.array([[names.index(mode) for mode in modes]])
+    strip = _cells(edges, rows, codes, zmin=0, zmax=len(names) - 1, colorscale=scale, opacity=0.3)
+    strip |= {"text": [[plain(mode) for mode in modes]], "hovertemplate": "%{text}<extra></extra>"}
+    labels = [
+        {"text": plain(modes[first]), "x": edges[(first + last + 1) // 2], "y": 0, "showarrow": False}
+        for first, last in spells(modes)
+        if last - first > len(modes) / 12
+    ]
+    return [Chart("Mode", 18, [strip], {"visible": False}, labels)]
+
+
+def _data_strip(replay: Replay, window: Window) -> list[Chart]:
+    """Where readings were filled in or frozen."""
+    bad = replay.step.gaps + replay.frozen.to_numpy().sum(axis=1)
+    if not bad.any():
+        return []
+    edges, rows = window.cells(bad, HEAT_CELLS)
+    scale = [[0, charts.WARNING + "55"], [1, charts.WARNING]]
+    counts = np.where(bad[rows] > 0, bad[rows], np.nan)[None]
+    strip = _cells(edges, rows, counts, zmin=1, zmax=max(2, len(replay.model.tags) // 2), colorscale=scale)
+    strip["hovertemplate"] = "Tags filled in or frozen: %{z}<extra></extra>"
+    return [Chart("Gaps, frozen", 10, [strip], {"visible": False})]
+
+
+def _heat_map(replay: Replay, window: Window, view: str | None) -> tuple[Chart, list[str]]:
+    """Each tag's blame beside the worst tag's, faded where the sample is within limits; signed by high or low."""
+    severity = np.nan_to_num(replay.step.severity).clip(0)
+    edges, rows = window.cells(severity, HEAT_CELLS)
+    blame = np.nan_to_num(replay.contributions(view).to_numpy()[rows]).clip(0)
+    heat = np.sqrt(blame / (blame.max(axis=1, keepdims=True) + 1e-300)) * np.minimum(severity[rows, None], 1) ** 2
+    worst = np.argsort(-(heat**2).sum(axis=0), kind="stable")[:HEAT_TAGS]
+    signed = (heat * np.where(replay.step.size[rows] < 0, -1, 1))[:, worst].T.round(2)
+    tags = [replay.model.tags[index] for index in worst]
+    scale = [[0, charts.LOW], [0.45, charts.LOW + "00"], [0.55, charts.HIGH + "00"], [1, charts.HIGH]]
+    trace = _cells(edges, rows, signed, zmin=-1, zmax=1, colorscale=scale, ygap=2, hoverinfo="none")
+    axis = {
+        "range": [len(tags) - 0.5, -0.5],
+        "tickvals": list(range(len(tags))),
+        "ticktext": [plain(tag if len(tag) <= 22 else f"{tag[:9]}…{tag[-12:]}") for tag in tags],
+        "tickfont": {"size": 11},
+        "showgrid": False,
+    }
+    return Chart("", 14 * len(tags), [trace], axis), tags

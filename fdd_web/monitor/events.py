@@ -1,0 +1,73 @@
+"""What happened during a run: alarms, data alerts and changes of mode."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fdd_core.model.replay import Replay
+from fdd_core.model.scoring import PACE
+
+# Shorter gaps are only marked on the charts, and a mode that lasts less is no change of mode.
+FEWEST_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str  # alarm, data or mode
+    start: int
+    end: int
+    what: str
+    tag: str | None = None
+    severity: float | None = None
+
+
+def events_of(replay: Replay) -> list[Event]:
+    return sorted([*_alarms(replay), *_data_alerts(replay), *_mode_changes(replay)], key=lambda event: event.start)
+
+
+def spells(values: np.ndarray) -> list[tuple[int, int]]:
+    """The first and last row of each stretch of equal values."""
+    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+    return list(zip(starts.tolist(), [*(starts[1:] - 1).tolist(), len(values) - 1], strict=True))
+
+
+def _spells_of(flags: np.ndarray, fewest: int = 1) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    return [(start, stop - 1) for start, stop in edges[edges[:, 1] - edges[:, 0] >= fewest].tolist()]
+
+
+def _alarms(replay: Replay) -> list[Event]:
+    blame, step, found = replay.contributions().to_numpy(), replay.step, []
+    for alarm in replay.alarms:
+        index = int(blame[alarm.start].argmax())
+        tag = replay.model.tags[index]
+        what = f"{tag} {'high' if step.size[alarm.start, index] > 0 else 'low'}"
+        if replay.model.statistics[int(step.severities[:, alarm.start].argmax())].name == PACE:
+            what = "Batch off its usual pace"
+        elif replay.frozen.iat[alarm.start, index] or replay.filled.iat[alarm.start, index]:
+            what = tag
+        found.append(Event("alarm", alarm.start, alarm.end, what, severity=alarm.severity))
+    return found
+
+
+def _data_alerts(replay: Replay) -> list[Event]:
+    filled = replay.filled.to_numpy()
+    silent = filled.all(axis=1)
+    found = [Event("data", *spell, "No tag has a reading") for spell in _spells_of(silent)]
+    for tag, missing, frozen in zip(replay.model.tags, filled.T, replay.frozen.to_numpy().T, strict=True):
+        gaps = [(start, end) for start, end in _spells_of(missing, FEWEST_SAMPLES) if not silent[start : end + 1].all()]
+        found += [Event("data", *spell, f"{tag} has no reading", tag) for spell in gaps]
+        found += [Event("data", *spell, f"{tag} is frozen", tag) for spell in _spells_of(frozen)]
+    return found
+
+
+def _mode_changes(replay: Replay) -> list[Event]:
+    if "mode" not in replay.scores:
+        return []
+    modes = replay.scores["mode"].to_numpy()
+    lasting = [start for start, end in spells(modes) if end - start + 1 >= FEWEST_SAMPLES]
+    return [
+        Event("mode", start, start, f"Changed from {modes[before]} to {modes[start]}")
+        for before, start in zip(lasting, lasting[1:], strict=False)
+        if modes[before] != modes[start]
+    ]
