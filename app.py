@@ -10,6 +10,7 @@ from dash import Dash
 from fdd_core.workspace.workspace import Workspace
 from fdd_web import api, context, shell
 from fdd_web.access import protect
+from fdd_web.models import files as model_files
 from fdd_web.monitor.routes import routes as monitor_routes
 
 ROOT = Path(__file__).resolve().parent
@@ -36,6 +37,7 @@ def create_app(workspace: Workspace) -> Dash:
     app.server.register_blueprint(shell.routes)
     app.server.register_blueprint(monitor_routes)
     app.server.register_blueprint(api.routes)
+    app.server.register_blueprint(model_files.routes)
     protect(app.server, workspace)
     return app
 

@@ -64,7 +64,7 @@
     }
 
     charts() {
-      return (this.plots ??= [this.find(".control-charts"), this.find(".trace")]);
+      return (this.plots ??= [this.find(".control-charts"), this.find(".tag-trace")]);
     }
 
     dispose() {
@@ -194,7 +194,7 @@
     async finishDiagnosis({ trace, row }) {
       await fdd.ChartStack.plotly();
       if (this.stop.signal.aborted || !this.root.isConnected) return;
-      Plotly.react(this.find(".trace"), trace.data, trace.layout, { ...this.config, displayModeBar: false });
+      Plotly.react(this.find(".tag-trace"), trace.data, trace.layout, { ...this.config, displayModeBar: false });
       const selection = this.state.row === null ? null : { ...this.run.pin, row };
       if (JSON.stringify(selection) === JSON.stringify(this.selection ?? null)) return;
       dash_clientside.set_props("monitor-selection", { data: (this.selection = selection) });
@@ -241,6 +241,7 @@
     current?.dispose();
     const root = document.getElementById("monitor");
     current = root && setup ? new Monitor(root, setup) : null;
+    return null; // nothing is selected yet
   }
 
   window.dash_clientside = { ...window.dash_clientside, monitor: { mount } };

@@ -12,7 +12,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,8 +52,16 @@ class RunningJob:
         if time.monotonic() - self._reported < REPORT_EVERY:
             return
         self._reported = time.monotonic()
-        if not _update(self.workspace, self.id, fraction=fraction, message=text):
+        if not _update(self.workspace, self.id, fraction=min(fraction, 0.99), message=text):
             sys.exit()  # cancelled, or given up by a server that restarted
+
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """A transaction for storing the outcome: a cancelled job stores nothing, and a later cancel is too late."""
+        with self.workspace.transaction():
+            if not _update(self.workspace, self.id, fraction=1):
+                sys.exit()
+            yield
 
 
 def start(workspace: Workspace, kind: str, title: str, task: Callable[..., Any], /, **arguments: Any) -> int:
@@ -83,7 +92,9 @@ def wait(workspace: Workspace, job_id: int) -> Job:
 
 
 def cancel(workspace: Workspace, job_id: int) -> None:
-    _update(workspace, job_id, state="cancelled", message="Cancelled.")
+    with workspace.transaction():
+        if get(workspace, job_id).fraction < 1:
+            _update(workspace, job_id, state="cancelled", message="Cancelled.")
 
 
 def mark_interrupted(workspace: Workspace) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fdd_core.model.model import Model
 
 SUFFIX = ".fdd"
+LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,8 @@ def add(
     parent_id: int | None = None,
 ) -> int:
     """Store a model and give its id. Under a name that is taken it becomes the next version; nothing is replaced."""
-    if not name.strip():
-        raise InputError("The model has no name. Give it one.")
     row = {
-        "name": name.strip(),
+        "name": checked_name(name),
         "parent_id": parent_id,
         "dataset_id": dataset_id,
         "method": model.summary["method"],
@@ -73,6 +72,12 @@ def add(
             ).fetchone()
             draft.replace(path(workspace, model_id))
     return model_id
+
+
+def checked_name(name: str) -> str:
+    if not 0 < len(name.strip()) <= LONGEST_NAME:
+        raise InputError(f"Give the model a name of 1 to {LONGEST_NAME} characters.")
+    return " ".join(name.split())
 
 
 def records(workspace: Workspace) -> list[ModelRecord]:

@@ -119,7 +119,7 @@ def _statistic(replay: Replay, window: Window, statistic: Statistic) -> Chart:
     highest, axis = np.nanmax(line["y"], initial=limit), dict[str, Any]()
     if 0 < 20 * limit < highest:
         decades = np.log10([limit / 30, highest * 1.5])
-        axis = {"type": "log", "range": decades, "dtick": np.ceil((decades[1] - decades[0]) / 3)}
+        axis = {"type": "log", "range": decades, "dtick": np.ceil((decades[1] - decades[0]) / 4)}
     height = 36 if statistic in WATCHES else 56
     return Chart(statistic.label, height, [_limit_line(window, limit), line], axis, shaded=True)
 
@@ -200,5 +200,6 @@ def _heat_map(replay: Replay, window: Window, view: str | None) -> tuple[Chart, 
         "ticktext": [plain(tag if len(tag) <= 22 else f"{tag[:9]}…{tag[-12:]}") for tag in tags],
         "tickfont": {"size": 11},
         "showgrid": False,
+        "ticks": "",
     }
     return Chart("", 14 * len(tags), [trace], axis), tags

@@ -3,7 +3,7 @@
 from typing import Any
 
 import dash
-from dash import ClientsideFunction, Input, dcc, html
+from dash import ClientsideFunction, Input, Output, dcc, html
 from flask import render_template
 
 from fdd_web.charts import CONFIG
@@ -26,4 +26,6 @@ def monitor(kind: str, **query: Any) -> html.Div:
     )
 
 
-dash.clientside_callback(ClientsideFunction("monitor", "mount"), Input("monitor-setup", "data"))
+dash.clientside_callback(
+    ClientsideFunction("monitor", "mount"), Output("monitor-selection", "data"), Input("monitor-setup", "data")
+)

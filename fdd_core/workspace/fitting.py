@@ -1,0 +1,46 @@
+"""Fitting a model on a stored data set, as a job.
+
+Settings hold `method`, and any of `tags`, `batches`, `quality` (columns), `quality_table` (the id of a data set with
+a row per batch) and `options`. They are stored with the model, so that a refit can start from them.
+"""
+
+from typing import Any
+
+import fdd_core
+from fdd_core.workspace import datasets, jobs, models
+from fdd_core.workspace.workspace import Workspace
+
+KIND = "fit"
+
+
+def start(
+    workspace: Workspace, name: str, dataset_id: int, settings: dict[str, Any], parent_id: int | None = None
+) -> int:
+    """The id of the job, whose result is the new model's id."""
+    name = models.checked_name(name)
+    return jobs.start(
+        workspace,
+        KIND,
+        f"Fitting {name}",
+        fit,
+        name=name,
+        dataset_id=dataset_id,
+        settings=settings,
+        parent_id=parent_id,
+    )
+
+
+def fit(job: jobs.RunningJob, name: str, dataset_id: int, settings: dict[str, Any], parent_id: int | None) -> int:
+    job.progress(0, "Reading the data")
+    workspace, table = job.workspace, settings.get("quality_table")
+    model = fdd_core.fit(
+        datasets.load(workspace, dataset_id),
+        settings["method"],
+        datasets.load(workspace, table) if table else settings.get("quality"),
+        tags=settings.get("tags"),
+        batches=settings.get("batches"),
+        progress=job.progress,
+        **settings.get("options", {}),
+    )
+    with job.finishing():
+        return models.add(workspace, model, name, dataset_id, settings, parent_id)

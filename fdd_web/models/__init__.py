@@ -1,0 +1,1 @@
+"""The parts of the Models screens: the fit form, a model's summary, and model files going in and out."""
