@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fdd_core.data.dataset import Dataset, micros, times_like
+from fdd_core.data.times import SECOND
 from fdd_core.errors import InputError
 
-SECOND = 1_000_000  # stamps are whole microseconds, so that ticks never drift
 OUTAGE_PERIODS = 10  # a silence longer than this many periods is an outage
 JITTER = 0.1  # rates that differ by less than this share are the same rate
 MAX_CELLS = 1_000_000_000
@@ -51,14 +51,25 @@ def lay_ticks(stamps: np.ndarray, period: int, outage: int, stops: np.ndarray, w
         counts = 1 + np.minimum(-((first + slack - last) // period), (stop - first) // period)
     else:
         counts = 1 + (last + slack - first) // period
-    if int(counts.sum()) * width > MAX_CELLS:
-        raise InputError(
-            f"A row every {period / SECOND:g} s makes {counts.sum():,} rows of {width} tags, and the limit is "
-            f"{MAX_CELLS:,} values. Choose a longer sample period, or export fewer tags or a shorter time."
-        )
+    _refuse_too_many(int(counts.sum()), width)
     since = np.repeat(first, counts)
     ticks = since + period * (np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))
     return Ticks(ticks, since, np.minimum(ticks + slack, np.repeat(last, counts)))
+
+
+def logged_ticks(stamps: np.ndarray, outage: int, stops: np.ndarray, width: int) -> Ticks:
+    """No grid: a row for each of the distinct stamps."""
+    _refuse_too_many(len(stamps), width)
+    first, last = stretches(stamps, outage, stops)
+    return Ticks(stamps, np.repeat(stamps[first], last - first + 1), stamps)
+
+
+def _refuse_too_many(rows: int, width: int) -> None:
+    if rows * width > MAX_CELLS:
+        raise InputError(
+            f"This makes {rows:,} rows of {width} tags, and the limit is {MAX_CELLS:,} values. "
+            "Choose a longer sample period, or export fewer tags or a shorter time."
+        )
 
 
 def same_rate(period: float | None, other: float | None) -> bool:

@@ -140,4 +140,6 @@ class CutRule:
         for span in self.table * (self.by == "table") + self.phase_table * (self.phases_by == "table"):
             start, end = span.stamps(None)
             if end < start:
-                raise InputError(f"{span.name} ends at {span.end}, before it starts at {span.start}. Correct its times.")
+                raise InputError(
+                    f"{span.name} ends at {span.end}, before it starts at {span.start}. Correct its times."
+                )

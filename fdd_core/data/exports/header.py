@@ -1,0 +1,259 @@
+"""From a file's first lines: the separator, the column names, their units, and where the data starts."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import zip_longest
+
+from fdd_core.data import numbers
+from fdd_core.data.dataset import role_of
+from fdd_core.data.exports.files import MAX_COLUMNS
+from fdd_core.data.profile import Profile
+from fdd_core.data.times import kind_of_time
+from fdd_core.errors import InputError
+
+SEPARATORS = "\t;|, "
+SAMPLE_CELLS = 12_000
+SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum(me)?|average|avg|mean|min(imum)?|max(imum)?|count|std ?dev):?")
+_UNITS_LABEL = re.compile(r"(?i)\W*(eng\w*\.? ?)?(units?|einheit|unité|unidad|uom|eu)\W*")
+_DESCRIPTION_LABEL = re.compile(r"(?i)\W*(descript\w*|desc|beschreibung|comment)\W*")
+_BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))")
+
+
+@dataclass
+class Header:
+    separator: str
+    decimal: str | None  # None where the first lines hold whole numbers only
+    line: int  # of the names, counted from 1; 0 where there are none
+    lines: list[str]  # all that stands above the data
+    labels: list[str]  # as written; empty for a column without a name
+    columns: list[str]  # unique, and without their units
+    units: dict[str, str]
+    descriptions: dict[str, str]
+    sample: dict[str, list[str]]  # each column's first cells
+
+
+@lru_cache(maxsize=65_536)
+def kind_of(cell: str) -> str:
+    """ "number", "time", "text", or "" for a blank."""
+    if not cell:
+        return ""
+    if kind_of_time(cell):
+        return "time"
+    found, after = numbers.readings_of(cell)
+    return "number" if found and (not after or numbers.is_unit(after) or " " in cell) else "text"
+
+
+def split(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """Each row's cells, with the position of the line on which it starts."""
+    lines = [line.strip() if separator == " " else line for line in lines]
+    reader = csv.reader((line.lstrip("\ufeff") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    rows, start = [], 0
+    try:
+        for cells in reader:
+            rows.append((start, [numbers.tidy(cell) for cell in cells]))
+            start = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"Line {start + 1} has a huge cell or a quote that is never closed. Correct it.") from error
+    return rows
+
+
+def names_of(labels: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Unique column names, and the units that the labels carry."""
+    parted = [_part_unit(" ".join(label.split("\n"))) for label in labels]
+    variants = Counter(name for name, _ in set(parted))
+    names, units = [], {}
+    seen: Counter[str] = Counter()
+    for position, (label, (name, unit)) in enumerate(zip(labels, parted, strict=True), 1):
+        name = (name if variants[name] == 1 else label) or f"Column {position}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+        units[names[-1]] = unit
+    return names, {name: unit for name, unit in units.items() if unit}
+
+
+def _part_unit(label: str) -> tuple[str, str]:
+    match = _BRACKETED.fullmatch(label)
+    if match and (numbers.is_unit(match[2] or match[3]) or match[2] and not match[2].isdigit() and " [" in label):
+        return match[1], (match[2] or match[3]).strip("-")
+    return label, ""
+
+
+def read_header(lines: list[str], profile: Profile) -> Header:
+    if not any(line.strip(" \t,;\ufeff") for line in lines):
+        raise InputError("The file is empty. Export it again.")
+    separator = profile.separator or _separator(lines)
+    rows = [(at, cells) for at, cells in split(lines, separator) if any(cells) or profile.header_line is None]
+    if (width := max(len(cells) for _, cells in rows)) > MAX_COLUMNS:
+        raise InputError(f"The file has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer tags.")
+    rows = rows[: max(SAMPLE_CELLS // width, 40)]
+    kinds = _column_kinds([cells for _, cells in rows if not _is_comment(cells)])
+    start = _data_start(rows, kinds, profile.header_line)
+    line, labels, extras = _names_row(rows[:start], kinds, profile.header_line)
+    body = [cells for _, cells in rows[start:] if _is_data(cells, kinds)] or [cells for _, cells in rows[start:]]
+    labels = _fitted(labels, body, line)
+    columns, units = names_of(labels)
+    sample = dict(zip(columns, map(list, zip_longest(*body, [""] * len(columns), fillvalue="")), strict=False))
+    sample = {name: cells[:-1] for name, cells in sample.items()}
+    units_row, descriptions = _units_and_descriptions(extras, columns)
+    decimal = profile.decimal or _decimal(sample, separator)
+    above = lines[: rows[start][0]]
+    return Header(separator, decimal, line, above, labels, columns, units | units_row, descriptions, sample)
+
+
+def _separator(lines: list[str]) -> str:
+    """The one under which the most of a row's cells are numbers or times."""
+    if match := re.fullmatch(r'\ufeff?"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE):
+        return match[1]
+    filled = [line for line in lines if line.strip(" \t,;")]
+    last = filled[-max(3, min(20, 20_000 // len(filled[-1]))) :]
+
+    def score(separator: str) -> float:
+        rows = [cells for line in last for _, cells in split([line[:20_000]], separator) if len(cells) > 1]
+        if len(rows) * 3 < len(last):
+            return 0
+        kinds = Counter(kind_of(cell) for cells in rows for cell in cells)
+        values = kinds["number"] + kinds["time"]
+        return len(rows) * (0.01 + values / (values + kinds["text"] or 1))
+
+    best = max(SEPARATORS[:-1], key=score)
+    if best == "," and "," not in filled[0] and all(kind_of(line) == "number" for line in filled[1:]):
+        return ";"  # one column, with decimal commas
+    if score(best) or not score(" ") or all(kind_of(line.strip()) != "text" for line in last[1:]):
+        return best if score(best) else ","
+    return " "
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].startswith(("#", "//")) and not numbers.means_no_value(cells[0])
+
+
+def _column_kinds(rows: list[list[str]]) -> list[str]:
+    """What each column holds, judged by the rows that are richest in values."""
+    kinds = [[kind_of(cell) for cell in cells] for cells in rows]
+    counts = [row.count("number") + row.count("time") for row in kinds]
+    if not any(counts):
+        raise InputError("No rows of numbers were found. Check that the export holds data, and the separator.")
+    enough = sorted(count for count in counts if count)[-max(1, sum(map(bool, counts)) // 2)]
+    rich = [row for row, count in zip(kinds, counts, strict=True) if count >= enough]
+    columns = [Counter(filter(None, column)) for column in zip_longest(*rich)]
+    return [column.most_common(1)[0][0] if column else "" for column in columns]
+
+
+def _is_data(cells: list[str], kinds: list[str]) -> bool:
+    pairs = [(kind_of(cell), kind) for cell, kind in zip(cells, kinds, strict=False)]
+    if "time" in kinds:
+        return ("time", "time") in pairs
+    if pairs[:1] == [("text", "number")] and not numbers.means_no_value(cells[0]):
+        labelled = any(label.fullmatch(cells[0]) for label in (SUMMARY, _UNITS_LABEL))
+        if labelled or role_of(cells[0]) or sum(map(bool, cells)) <= 2:
+            return False
+    no_values = all(numbers.means_no_value(cell) for cell in cells if cell) and any(map(str.isalpha, cells))
+    return (("number", "number") in pairs or no_values) and 2 * len(cells) > len(kinds)
+
+
+def _is_names(cells: list[str], kinds: list[str]) -> bool:
+    return not _is_data(cells, kinds) and 3 * sum(map(bool, cells)) >= sum(map(bool, kinds)) and any(cells)
+
+
+def _data_start(rows: list[tuple[int, list[str]]], kinds: list[str], header_line: int | None) -> int:
+    is_data = [_is_data(cells, kinds) and at >= (header_line or 0) for at, cells in rows]
+    if header_line is None and rows[0][1] == [str(n) for n in range(len(kinds))] and len(rows) > 1:
+        is_data[0] = False  # columns that are merely numbered
+    if not any(is_data):
+        raise InputError("No rows of data were found below the column names. Check the header line and the separator.")
+    first = is_data.index(True)
+    if header_line is not None:
+        return first
+    # A line above the table may look like data ("Start,2024-03-04"), but then better names follow it.
+    for start in range(first + 1, min(len(rows), first + 50)):
+        between = [cells for _, cells in rows[first:start]]
+        if sum(is_data[first:start]) > 3:
+            break
+        if is_data[start] and not is_data[start - 1]:
+            best_above = max((_name_score(cells) for _, cells in rows[:first]), default=(0, False))
+            if any(_is_names(it, kinds) and _name_score(it) > best_above and _has_no_values(it) for it in between):
+                return start
+    return first
+
+
+def _has_no_values(cells: list[str]) -> bool:
+    return all(kind_of(cell) in ("text", "") for cell in cells) and sum(map(bool, cells)) > 1
+
+
+def _name_score(cells: list[str]) -> tuple[int, bool]:
+    if not cells or any(label.fullmatch(cells[0]) for label in (_UNITS_LABEL, _DESCRIPTION_LABEL)):
+        return 0, False
+    counts = Counter(cell for cell in cells if cell and kind_of(cell) != "time")
+    has_role = any(role_of(_part_unit(cell)[0]) for cell in counts)
+    names = [cell for cell in counts if has_role or counts[cell] == 1 and kind_of(cell) == "text"]
+    units = [cell for cell in names if numbers.is_unit(cell.strip("[]()"))]
+    return len(names) - (0 if has_role else len(units)), has_role
+
+
+def _names_row(
+    above: list[tuple[int, list[str]]], kinds: list[str], header_line: int | None
+) -> tuple[int, list[str], list[list[str]]]:
+    """The line of the names, the names, and the other rows that may say something of each column."""
+    if header_line is not None:
+        given = [cells for at, cells in above if at + 1 == header_line]
+        if header_line and not given:
+            raise InputError(f"Line {header_line} holds no column names. Choose another header line.")
+        return header_line, given[0] if given else [], [cells for at, cells in above if at >= header_line > 0]
+    width = max(i for i, kind in enumerate(kinds) if kind) + 1
+    fitting = [(at, cells) for at, cells in above if any(cells) and len(cells) >= min(width, max(2, width - 1))]
+    fitting = fitting or [(at, cells) for at, cells in above[-1:] if _is_names(cells, kinds)]
+    candidates = [row for row in fitting if not _is_comment(row[1])]
+    if not candidates or above[-1:] == fitting[-1:] and _is_comment(above[-1][1]) and len(candidates) < 1:
+        candidates = [(at, [cells[0].lstrip("#/ ") or cells[0], *cells[1:]]) for at, cells in fitting[-1:]]
+    if not candidates:
+        return 0, [], []
+    last_blank = max((at for at, cells in above if not any(cells) and at < candidates[-1][0]), default=-1)
+    at, labels = max(candidates, key=lambda row: (_is_names(row[1], kinds), *_name_score(row[1]), row[0] > last_blank))
+    labelled = (_UNITS_LABEL, _DESCRIPTION_LABEL)
+    extras = [it for line, it in candidates if line > at or any(label.fullmatch(it[0]) for label in labelled)]
+    return at + 1, labels, extras
+
+
+def _fitted(labels: list[str], body: list[list[str]], line: int) -> list[str]:
+    """As many labels as the rows have cells."""
+    widths = sorted(max(i for i, cell in enumerate(["-", *cells]) if cell) for cells in body)
+    named = max(i for i, label in enumerate(["-", *labels]) if label)
+    if line and all(labels) and widths[len(widths) // 2] > len(labels):
+        if widths[-1] == len(labels) + 1 and kind_of(body[0][0]) == "time" and role_of(labels[0]) != "time":
+            return ["", *labels]
+        raise InputError(
+            f"Line {line} names {len(labels)} columns, but the rows below have {widths[-1]} cells. Check the header "
+            "line and the separator; with commas as separators, decimal commas must be in quotes."
+        )
+    width = max(named, widths[-1] if not line or not all(labels) else 0)
+    return (labels + [""] * width)[:width]
+
+
+def _units_and_descriptions(rows: list[list[str]], columns: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+    units: dict[str, str] = {}
+    descriptions: dict[str, str] = {}
+    for cells in rows:
+        labelled = _UNITS_LABEL.fullmatch(cells[0]) or _DESCRIPTION_LABEL.fullmatch(cells[0])
+        given = {name: cell for name, cell in zip(columns, cells, strict=False) if cell.strip("-[]()")}
+        given.pop(columns[0] if labelled else "", None)
+        texts = list(given.values())
+        known = sum(numbers.is_unit(text.strip("[]()")) or text[0] + text[-1] in ("[]", "()") for text in texts)
+        if _UNITS_LABEL.fullmatch(cells[0]) or not labelled and 3 * known >= len(texts):
+            units |= {name: text.strip("[]()") for name, text in given.items()}
+        elif labelled or len(set(texts)) == len(texts) and all(kind_of(text) == "text" for text in texts):
+            descriptions |= given
+    return units, descriptions
+
+
+def _decimal(sample: dict[str, list[str]], separator: str) -> str | None:
+    cells = [cell for column in sample.values() for cell in column if kind_of(cell) == "number"]
+    if shown := Counter(filter(None, map(numbers.mark_shown_by, cells))):
+        return shown.most_common(1)[0][0]
+    for cell in filter(numbers.is_ambiguous, cells):
+        if "," in cell or separator == ";":
+            raise numbers.ask_for_decimal(cell)
+        return "."
+    return None

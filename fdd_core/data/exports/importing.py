@@ -1,0 +1,228 @@
+"""The whole way from files to a Dataset, with the profile that was used and a report."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fdd_core.data.cells import Cells
+from fdd_core.data.dataset import ROLES, Dataset
+from fdd_core.data.exports import files
+from fdd_core.data.exports.assembly import Assembly
+from fdd_core.data.exports.body import FILE, NAME, Body, Table
+from fdd_core.data.exports.header import Header, read_header
+from fdd_core.data.exports.report import Report
+from fdd_core.data.exports.roles import Plan, make_plan
+from fdd_core.data.numbers import Question
+from fdd_core.data.profile import Profile
+from fdd_core.errors import InputError
+
+Progress = Callable[[float, str], None]
+MAX_STATES = 50  # a tag with more, which hardly repeat, is free text
+_READING_SHARE = 0.85  # of the progress bar
+
+
+@dataclass
+class Export:
+    dataset: Dataset
+    profile: Profile  # with every guess filled in
+    report: Report
+
+
+@dataclass
+class Reading:
+    """One import. After a refusal, `profile`, `lines` and `header` still show how far it came."""
+
+    paths: Sequence[Path]
+    given: Profile
+    progress: Progress | None = None
+    head_only: bool = False  # for a preview: a block of each of the first files
+    lines: list[str] = field(default_factory=list)  # the start of the first file
+    header: Header | None = None
+    is_whole: bool = True
+
+    def __post_init__(self) -> None:
+        self.profile, self.report = self.given, Report()
+        self._headers: list[tuple[Header, Plan]] = []
+
+    def run(self) -> Export:
+        members = files.members(self.paths, self.given.sheet)
+        if self.head_only and len(members) > 12:
+            members, self.is_whole = members[:12], False
+        tables = self._tables(members)
+        self._say(_READING_SHARE, "Putting the rows in order")
+        plans = [plan for _, plan in self._headers]
+        states = [plan.tags[column] for plan in plans for column in plan.having("state")]
+        table = self._combined(tables)
+        assembly = Assembly(self.profile, self.report, states, next(iter(plans[0].qualities.values()), ""))
+        try:
+            frame = self._without_free_text(assembly.frame(table))
+        finally:
+            self.profile = assembly.profile
+        units, descriptions = self._about_tags(frame)
+        return Export(Dataset(frame, assembly.units | units, descriptions), self.profile, self.report)
+
+    def _say(self, fraction: float, text: str) -> None:
+        if self.progress:
+            self.progress(fraction, text)
+
+    def _tables(self, members: list[files.Member]) -> list[tuple[str, Table]]:
+        total, done, tables, refusals = sum(member.size for member in members) or 1, 0, [], []
+        for member in members:
+            try:
+                with _blamed(member.name if len(members) > 1 else ""), files.damage_refused(member.name):
+                    tables.append((member.stem, self._table(member, done, total)))
+                self.report.files.append(member.name)
+            except InputError as error:
+                # A workbook's sheet of notes is no reason to refuse its sheets of data.
+                if not member.is_converted or "No rows of" not in str(error):
+                    raise
+                refusals.append(error)
+                self.report.left_out[member.name] = "holding no table"
+            done += member.size
+        if not tables:
+            raise refusals[0]
+        return tables
+
+    def _table(self, member: files.Member, done: int, total: int) -> Table:
+        header, plan = self._start(member)
+        body = Body(header, plan, self.report)
+        parts, read = [], 0.0
+        if member.frames:
+            for frame, share in member.frames():
+                parts += body.from_columns(frame.set_axis(header.columns, axis=1))
+                read += share * member.size
+                if self._stops_after(member, done + read, total, read):
+                    break
+        else:
+            for block, read in member.blocks(len(header.lines)):
+                files.refuse_past_limits(done + int(read))
+                parts += body.tables(block)
+                if self._stops_after(member, done + read, total, read):
+                    break
+        if not sum(part.rows for part in parts):
+            raise InputError("No rows of data could be read. Check the time column, its format and the separator.")
+        table = Table.stack(parts)
+        self._note_left_out(header, plan, table)
+        return table
+
+    def _stops_after(self, member: files.Member, done: float, total: int, read: float) -> bool:
+        self._say(_READING_SHARE * min(done / total, 1), f"Reading {member.name}")
+        stops = self.head_only and read < 0.999 * member.size
+        self.is_whole &= not stops
+        return stops
+
+    def _start(self, member: files.Member) -> tuple[Header, Plan]:
+        given = replace(self.given, separator=",", decimal=".") if member.is_converted else self.given
+        lines = member.head(given.encoding)
+        is_first = not self._headers
+        if is_first:
+            self.lines = lines
+            self.profile = replace(self.given, encoding=None if member.is_converted else member.encoding)
+        known = None if is_first else self._headers[-1][0]
+        # A thousand files of one batch each start alike, and guessing costs more than reading them.
+        alike = known is not None and known.line and known.decimal and lines[: len(known.lines)] == known.lines
+        header = known if known and alike else read_header(lines, given)
+        if is_first:
+            self.header = header
+            self.profile = replace(self.profile, header_line=header.line, decimal=header.decimal)
+            self.profile = replace(self.profile, separator=None if member.is_converted else header.separator)
+        elif header.line != self.profile.header_line:
+            self.profile = replace(self.profile, header_line=self.given.header_line)
+        anonymous = alike and any(tag != column for column, tag in self._headers[-1][1].tags.items())
+        plan = self._headers[-1][1] if alike and not anonymous else make_plan(header, given, member.stem)
+        if is_first:
+            guesses = {"layout": plan.layout, "time_format": plan.time_format, "day_first": plan.day_first}
+            self.profile = replace(self.profile, columns=self.given.columns | plan.roles, **guesses)  # type: ignore[arg-type]
+        self._headers.append((header, plan))
+        return header, plan
+
+    def _note_left_out(self, header: Header, plan: Plan, table: Table) -> None:
+        for column in plan.having("ignore", "detail"):
+            if any(header.sample[column]):
+                self.report.left_out[column] = "being no tag"
+        if plan.layout == "pairs":
+            present = {table.cells[NAME].texts[code] for code in table.cells[NAME].text_counts()}
+            self.report.left_out |= {tag: "having no values" for tag in plan.tags.values() if tag not in present}
+
+    def _combined(self, named: list[tuple[str, Table]]) -> Table:
+        tables = [table for _, table in named]
+        if len(tables) == 1:
+            return tables[0]
+        kind = self.given.files or _kind_of_files(named, self.profile.day_first)
+        self.profile = replace(self.profile, files=kind)
+        if kind == "batches":
+            self.report.note("Each file is one batch, named after the file.")
+            for name, table in zip(_batch_names(named, self.report.files), tables, strict=True):
+                table.cells[FILE] = Cells.repeated(name, table.rows)
+        if kind == "tags" or any(table.is_long for table in tables):
+            tables = [part for table in tables for part in ([table] if table.is_long else table.melted())]
+        return Table.stack(tables)
+
+    def _without_free_text(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for tag in [tag for tag, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]:
+            wanted = self.given.columns.get(str(tag)) == "state"
+            if len(frame[tag].cat.categories) > max(MAX_STATES, frame[tag].count() / 2) and not wanted:
+                self.report.left_out[str(tag)] = "being free text"
+                del frame[tag]
+        if all(name in ROLES for name in frame.columns):
+            raise InputError("No column holds numbers or states. Check the separator and the roles of the columns.")
+        return frame
+
+    def _about_tags(self, frame: pd.DataFrame) -> list[dict[str, str]]:
+        """The units and the descriptions in the headers."""
+        found: list[dict[str, str]] = [{}, {}]
+        for header, plan in self._headers:
+            for known, texts in zip(found, (header.units, header.descriptions), strict=True):
+                for column, tag in plan.tags.items():
+                    text = texts.get(column) or texts.get(plan.times.get(column, ""))
+                    if text and tag in frame and known.setdefault(tag, text) != text and known is found[0]:
+                        raise InputError(
+                            f"{tag} is in {known[tag]} in one file and in {text} in another. Export both in one unit."
+                        )
+        return found
+
+
+@contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    """Among several files, a refusal says which."""
+    try:
+        yield
+    except InputError as error:
+        if name and name not in str(error):
+            error.args = (f"{name}: {error}",)
+        raise
+
+
+def _batch_names(named: list[tuple[str, Table]], paths: list[str]) -> list[str]:
+    for names in ([stem for stem, _ in named], paths):
+        if len(set(names)) == len(names):
+            return names
+    return [f"{stem} ({position})" for position, (stem, _) in enumerate(named, 1)]
+
+
+def _kind_of_files(named: list[tuple[str, Table]], day_first: bool | None) -> str:
+    tables = [table for _, table in named]
+    tags = [set(table.cells[NAME].texts if table.is_long else table.tags) for table in tables]
+    if any(not tags[0] & other for other in tags):
+        return "tags"
+    if all("batch" in table.cells for table in tables):
+        labels = [tuple(table.cells["batch"].texts) for table in tables]
+        return "batches" if len(set(labels)) == 1 and len(labels[0]) == 1 and not tables[0].stamps else "pieces"
+    timed = [table.stamps for table in tables if table.stamps is not None and not table.stamps.is_elapsed]
+    if len(timed) < len(tables) or all(re.search(r"(?i)batch|lot|charge|run", stem) for stem, _ in named):
+        return "batches"
+    try:
+        order = timed[0].stack(timed).settle(day_first)
+    except Question:
+        return "batches"  # the question is asked again once the files are joined
+    stamps = sorted((np.unique(it.read(order)) for it in timed), key=lambda it: it[0])
+    step = np.median(np.diff(stamps[0])) if len(stamps[0]) > 1 else 0
+    follows = [
+        before[0] < after[0] <= before[-1] + 1.5 * step for before, after in zip(stamps, stamps[1:], strict=False)
+    ]
+    return "pieces" if 2 * sum(follows) > len(follows) else "batches"

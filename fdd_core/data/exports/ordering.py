@@ -1,0 +1,123 @@
+"""Rows into time order, one for each instant."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fdd_core.data.cells import Cells
+from fdd_core.data.dataset import ROLES
+from fdd_core.data.exports.body import Table
+from fdd_core.data.exports.report import Report
+from fdd_core.data.grid import Ticks
+from fdd_core.data.times import DAY, SECOND
+
+
+def is_sparse(filled: np.ndarray, share: float) -> bool:
+    """Whether at least this share of a tag's values is followed by a blank: it is not logged in every row."""
+    count = np.count_nonzero(filled)
+    alone = np.count_nonzero(filled[:-1] & ~filled[1:]) if 0 < count < 0.8 * len(filled) else 0
+    return bool(alone and alone >= share * (count - filled[-1]))
+
+
+def fill_labels(table: Table) -> None:
+    """A batch or phase that is written on its first row only goes for the rows below it."""
+    for role in (role for role in ROLES[1:] if role in table.cells):
+        filled = table.cells[role].filled
+        if is_sparse(filled, 1):
+            table.cells[role] = table.cells[role][np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))]
+
+
+def past_midnight(clock: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Times of day without a date go on counting in the next day."""
+    times = pd.Series(clock)
+    by = np.zeros(len(clock)) if groups is None else groups
+    return clock + DAY * (times.groupby(by).diff() < -DAY / 2).groupby(by).cumsum().to_numpy()
+
+
+def in_time_order(table: Table, stamps: np.ndarray, is_elapsed: bool, report: Report) -> np.ndarray:
+    """Sorts the table and merges its repeats. Gives the stamps that go with it."""
+    if (np.diff(stamps) > 0).all():
+        return stamps
+    batch = pd.factorize(table.cells["batch"].all_codes)[0] if "batch" in table.cells else np.zeros(len(stamps), int)
+    order = np.argsort(stamps, kind="stable")
+    if is_elapsed or _overlap(stamps, table.cells.get("batch")):
+        order = order[np.argsort(batch[order], kind="stable")]
+    repeated = (np.diff(stamps[order]) == 0) & (np.diff(batch[order]) == 0)
+    earlier, later = order[:-1][repeated], order[1:][repeated]
+    conflict = np.logical_or.reduce([cells.differs(earlier, later) for cells in table.cells.values()])
+    if is_elapsed and (conflict.any() or _restarts(table, stamps)):
+        return stamps  # a timer that starts over with each run or step says nothing of the order
+    if (np.diff(stamps[order]) < 0).sum() < (np.diff(stamps) < 0).sum():
+        report.note("Rows that were out of order are sorted by time.")
+    stamps = stamps[order]
+    if not np.array_equal(order, np.arange(len(order))):
+        table.keep(order)
+    if not repeated.any():
+        return stamps
+    starts = np.flatnonzero(np.r_[True, ~repeated])
+    neighbours = (conflict & (abs(later - earlier) == 1)).sum()
+    if neighbours >= max(3, len(stamps) / 5) and not (stamps % SECOND).any():
+        report.note("Several rows share each time stamp, so they are spread evenly up to the next. None is lost.")
+        return _spread(stamps, starts)
+    report.leave_out("repeating an earlier row's time (the later values count)", conflict.sum())
+    report.leave_out("repeating an earlier row", (~conflict).sum())
+    for key, cells in table.cells.items():
+        last_filled = np.maximum.reduceat(np.where(cells.filled, np.arange(len(stamps)), 0), starts)
+        table.cells[key] = cells[np.maximum(last_filled, starts)]
+    table.rows = len(starts)
+    return stamps[starts]
+
+
+def _restarts(table: Table, stamps: np.ndarray) -> bool:
+    """Whether elapsed time mostly runs forward within batches, so that the file's own order is the true one."""
+    steps = np.diff(stamps)
+    if "batch" in table.cells:
+        steps = steps[np.diff(table.cells["batch"].all_codes) == 0]
+    return bool(0 < (steps < 0).sum() < 0.2 * len(steps))
+
+
+def _spread(stamps: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Rows stamped more coarsely than they were sampled. The first and last stamps may have only part of theirs."""
+    sizes = np.diff(starts, append=len(stamps))
+    steps = np.diff(stamps[starts])
+    coarse = 60 * SECOND if not (stamps % (60 * SECOND)).any() else SECOND
+    resolution = int(np.quantile(steps[steps > 0], 0.25, method="lower")) if (steps > 0).any() else coarse
+    usual = int(np.median(sizes[1:-1])) if len(sizes) > 2 else sizes.max()
+    opens, closes = (np.r_[True, steps != resolution], np.r_[steps != resolution, True])
+    slots = np.where(opens | closes, np.maximum(sizes, usual), sizes)
+    skipped = np.where(opens & ~closes, slots - sizes, 0)
+    place = np.arange(len(stamps)) - np.repeat(starts - skipped, sizes)
+    return stamps + place * resolution // np.repeat(slots, sizes)
+
+
+def _spans(stamps: np.ndarray, batch: Cells) -> pd.DataFrame:
+    return pd.Series(stamps).groupby(batch.all_codes, sort=False).agg(["min", "max"])
+
+
+def _overlap(stamps: np.ndarray, batch: Cells | None) -> bool:
+    """Whether batches share stamps: they ran side by side, or each counts its own time."""
+    if batch is None:
+        return False
+    pairs = pd.DataFrame({"time": stamps, "batch": batch.all_codes})[batch.all_codes >= 0]
+    return bool(pairs.drop_duplicates()["time"].duplicated().any())
+
+
+class Shifts(NamedTuple):
+    """Batches moved to stretches of their own on the time axis, so that no value holds from one into another."""
+
+    stops: np.ndarray  # the moved end of each batch but the last
+    amounts: np.ndarray
+
+    def undone(self, ticks: Ticks) -> np.ndarray:
+        return ticks.stamps - self.amounts[np.searchsorted(self.stops, ticks.since)]
+
+
+def batches_apart(stamps: np.ndarray, batch: Cells | None, always: bool) -> tuple[np.ndarray, Shifts]:
+    if batch is None or not (always or _overlap(stamps, batch)):
+        return stamps, Shifts(np.array([], np.int64), np.zeros(1, np.int64))
+    spans = _spans(stamps, batch)
+    ends = (spans["max"] - spans["min"] + 2 * DAY).cumsum()
+    amounts = ends - DAY - spans["max"]
+    moved = stamps + amounts.reindex(batch.all_codes).to_numpy()
+    return moved, Shifts(ends.to_numpy()[:-1], amounts.to_numpy())

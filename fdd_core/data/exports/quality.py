@@ -1,0 +1,45 @@
+"""Quality codes. Their meaning differs between historians: 0 is good in one and bad in the next."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from fdd_core.data.cells import Cells
+from fdd_core.errors import InputError
+
+OPC_GOOD = "192-219"
+_GOOD_WORD = re.compile(r"(?i)good.*|ok|true|valid|gut|normal")
+
+
+def _codes(cells: Cells) -> np.ndarray:
+    """Each cell's code, NaN for a word or a blank."""
+    of_texts = [int(it, 16) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}", it) else it for it in cells.texts]
+    lookup = pd.to_numeric(np.array([*of_texts, None], object), errors="coerce").astype(float)
+    return np.where(cells.all_codes >= 0, lookup[cells.all_codes], cells.floats) if cells.texts else cells.floats
+
+
+def guess_good(column: str, cells: Cells) -> str | None:
+    """The good codes; None for a column of words."""
+    counts = pd.Series(_codes(cells)).value_counts()
+    if counts.empty:
+        return None
+    if "valid" in column.lower():
+        return "1"
+    if "opc" in column.lower() and counts.index.max() < 2**16 or any(192 <= code <= 219 for code in counts.index):
+        return OPC_GOOD
+    usual = counts.index[0]
+    return "0, 133" if usual in (0, 133) else f"{usual:.0f}"  # 133 marks the value in force when a query starts
+
+
+def is_bad(cells: Cells, good: str | None) -> np.ndarray:
+    codes = _codes(cells)
+    bad = ~np.isnan(codes) if good else np.zeros(len(codes), bool)
+    for part in re.split(r"[,;]", good) if good else ():
+        if not (match := re.fullmatch(r"\s*(-?\d+)\s*(?:-\s*(\d+)\s*)?", part)):
+            raise InputError(f"The good quality codes cannot be {good!r}. Write them like 192-219 or 0, 133.")
+        bad &= ~((codes >= int(match[1])) & (codes <= int(match[2] or match[1])))
+    if cells.texts:
+        bad_words = np.array([*(not _GOOD_WORD.fullmatch(text) for text in cells.texts), False])
+        bad |= np.isnan(codes) & bad_words[cells.all_codes]
+    return bad
