@@ -26,6 +26,7 @@ from fdd_core.workspace.workspace import Workspace
 LOOK_EVERY = 0.5  # seconds
 BURST, SPACING = 5, 60.0  # messages at once; then seconds between them
 FIRST_RETRY, LONGEST_RETRY = 2.0, 300.0
+GRACE = 5.0  # seconds for a message under way when the server stops; one that is cut off is sent again
 LISTED = 10  # alarms spelled out in one message
 
 log = logging.getLogger(__name__)
@@ -46,13 +47,15 @@ class Notifier:
         self._allowance = Allowance(BURST, 1 / SPACING)
         self._progress: dict[int, _Progress] = {}
         self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="notifier", daemon=True)
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._run, name="notifier", daemon=True).start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
+        self._thread.join(GRACE)
 
     def _run(self) -> None:
         while not self._stopping.wait(LOOK_EVERY):
@@ -61,6 +64,9 @@ class Notifier:
             except Exception:
                 log.exception("Notifications could not be prepared")
                 self._stopping.wait(SPACING)
+        for progress in self._progress.values():
+            if progress.sender:
+                progress.sender.join()
 
     def _look(self) -> None:
         # Known before the receivers are read, so that a sender cannot finish unseen and its alarms go out twice.

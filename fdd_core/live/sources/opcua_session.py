@@ -18,6 +18,7 @@ from fdd_core.workspace.certificates import self_signed, thumbprint
 TIMEOUT = 5  # seconds, for each request
 CERTIFICATE_DAYS = 3650
 MOST_ENTRIES = 5000  # of one folder
+READ_AT_ONCE = 100  # servers limit the nodes of one request
 _MODES = {"sign and encrypt": ua.MessageSecurityMode.SignAndEncrypt, "sign": ua.MessageSecurityMode.Sign}
 _POLICIES = (  # the strongest first; those that the standard has withdrawn are left out
     security_policies.SecurityPolicyAes256Sha256RsaPss,
@@ -116,8 +117,7 @@ def node_id(text: str, namespaces: list[str]) -> ua.NodeId | None:
 
 def _lasting_id(node: ua.NodeId, namespaces: list[str]) -> str:
     """With the namespace's URI, since its number may be another after the server restarts."""
-    rest = ua.NodeId(node.Identifier).to_string()
-    return f"nsu={namespaces[node.NamespaceIndex].replace(';', '%3B')};{rest}" if node.NamespaceIndex else rest
+    return f"nsu={namespaces[node.NamespaceIndex].replace(';', '%3B')};{ua.NodeId(node.Identifier).to_string()}"
 
 
 async def entries(values: dict[str, Any], context: Context, parent: str | None) -> list[Node]:
@@ -125,11 +125,23 @@ async def entries(values: dict[str, Any], context: Context, parent: str | None) 
         namespaces = await client.get_namespace_array()
         folder = node_id(parent, namespaces) if parent else ua.NodeId(ua.Int32(ua.ObjectIds.ObjectsFolder))
         children = await client.get_node(folder).get_children_descriptions() if folder else []
-    found = []
-    for child in children[:MOST_ENTRIES]:
-        label, lasting = child.DisplayName.Text or child.BrowseName.Name, _lasting_id(child.NodeId, namespaces)
-        if child.NodeClass == ua.NodeClass.Variable:
-            found.append(Node(f"{label} = {lasting}", label))
-        elif child.NodeClass == ua.NodeClass.Object and (parent or child.NodeId.NamespaceIndex):
-            found.append(Node(lasting, label, is_folder=True))  # but not the server's own diagnostics
+        # Namespace 0 holds the server's own diagnostics.
+        children = [child for child in children if child.NodeId.NamespaceIndex][:MOST_ENTRIES]
+        kinds = []
+        for start in range(0, len(children), READ_AT_ONCE):
+            nodes = [client.get_node(child.NodeId) for child in children[start : start + READ_AT_ONCE]]
+            kinds += [kind.Value.Value for kind in await client.read_attributes(nodes, ua.AttributeIds.DataType)]
+    found = [node for child, kind in zip(children, kinds, strict=True) for node in _entries_of(child, kind, namespaces)]
     return sorted(found, key=lambda node: (not node.is_folder, node.label.casefold()))
+
+
+def _entries_of(child: ua.ReferenceDescription, data_type: ua.NodeId | None, namespaces: list[str]) -> list[Node]:
+    label = " ".join((child.DisplayName.Text or child.BrowseName.Name or "").split())
+    lasting = _lasting_id(child.NodeId, namespaces)
+    folder, tag = Node(lasting, label, is_folder=True), Node(f"{label} = {lasting}", label)
+    if child.NodeClass == ua.NodeClass.Object or data_type == ua.NodeId(ua.Int32(ua.ObjectIds.Structure)):
+        return [folder]
+    if child.NodeClass != ua.NodeClass.Variable:
+        return []
+    # A type of the server's own may be a structure with members, or a plain value such as an enumeration.
+    return [folder, tag] if data_type and data_type.NamespaceIndex else [tag]
