@@ -1,0 +1,1 @@
+"""The Compare screens: choosing models and tests, and the result."""

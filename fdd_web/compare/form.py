@@ -1,0 +1,175 @@
+"""Choosing the models, marking the test batches and adding faults."""
+
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import Input, Output, State, dcc, html
+
+from fdd_core.errors import InputError
+from fdd_core.evaluation.injection import KINDS, USUAL_SIZE
+from fdd_core.workspace import comparisons, datasets, jobs, models
+from fdd_core.workspace.comparisons import FAULTY, LEFT_OUT, NORMAL
+from fdd_web.access import allowed, callback, record
+from fdd_web.context import current_workspace, href, navigate
+from fdd_web.tables import column, table
+from fdd_web.widgets import field, icon, panel
+
+TRAINED = "Training, not tested"
+USUAL_MODELS = 4
+_MARKING = (
+    "Click a cell to change it. A fault starts at a clock time (14:30), a time into the batch (25 min) or a sample "
+    "number; left empty, the whole batch is faulty. Marks are kept with the data set."
+)
+
+
+def form(asked: dict[str, Any]) -> html.Div:
+    """`asked` holds any of the arguments of an earlier comparison."""
+    workspace = current_workspace()
+    all_models, all_data = models.records(workspace), datasets.records(workspace)
+    chosen = [it for it in all_models if it.id in asked.get("model_ids", ())] or all_models[:1]
+    if len(chosen) == 1 and "add" not in asked:
+        rivals = [it for it in all_models if it.tags == chosen[0].tags and it != chosen[0]]
+        chosen += rivals[: USUAL_MODELS - 1]
+    data_ids = [it.id for it in all_data if it.id in asked.get("dataset_ids", ())] or _usual_data(chosen, all_data)
+    model_choice = _many("compare-models", {it.id: _label(it) for it in all_models}, [it.id for it in chosen])
+    data_choice = _many("compare-data", {it.id: it.name for it in all_data}, data_ids)
+    run = dbc.Button([icon("play-fill"), "Compare"], id="compare-run", disabled=not allowed("engineer"))
+    options = {"singleClickEdit": True, "stopEditingWhenCellsLoseFocus": True}
+    marks = table([], [], height="calc(100vh - 345px)", options=options, id="compare-marks", getRowId="params.data.key")
+    choices = panel("Models and data", field("Models", model_choice), field("Test data", data_choice))
+    return html.Div(
+        [
+            html.Div([choices, _added_faults(asked), run]),
+            panel("What happened in the test data?", html.P(_MARKING, className="quiet"), marks),
+        ],
+        className="compare-form",
+    )
+
+
+def _label(model: models.ModelRecord) -> str:
+    return model.label if model.method in model.label else f"{model.label} ({model.method})"
+
+
+def _many(name: str, labels: dict[Any, str], values: list[Any], placeholder: str = "Choose…") -> dcc.Dropdown:
+    options: Any = [{"label": words, "value": key} for key, words in labels.items()]
+    return dcc.Dropdown(options, values, id=name, multi=True, placeholder=placeholder)
+
+
+def _usual_data(chosen: list[models.ModelRecord], all_data: list[datasets.DatasetRecord]) -> list[int]:
+    """The newest that has the models' tags, and preferably one that trained none of them."""
+    needed, trained = {tag for model in chosen for tag in model.tags}, {model.dataset_id for model in chosen}
+    return sorted((it.id for it in all_data if needed <= set(it.tags)), key=trained.__contains__)[:1]
+
+
+def _added_faults(asked: dict[str, Any]) -> html.Section:
+    options = [{"label": words, "value": kind} for kind, words in KINDS.items()]
+    kinds = dbc.Checklist(options, asked.get("add", list(KINDS)), id="compare-kinds", inline=True, className="mb-2")
+    size = dbc.Input(id="compare-size", type="number", value=asked.get("size", USUAL_SIZE), step="any")
+    tags = asked.get("add_to", [])
+    return panel(
+        "Add faults to the normal tests",
+        kinds,
+        field("Size", size, "In standard deviations; the normal band is 3 wide on each side."),
+        field("On these tags", _many("compare-tags", {tag: tag for tag in tags}, tags, "All, one at a time")),
+    )
+
+
+def _rows(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> list[dict[str, Any]]:
+    """Training batches are known here by name; the comparison itself also knows them by their samples."""
+    workspace = current_workspace()
+    own = [model for model in chosen if model.dataset_id == data.id]
+    trained = {name for model in own for name in models.summary(workspace, model.id)["batches"]}
+    marks, rows = comparisons.marks(workspace, data.id), []
+    whole = [("", data.start, data.rows)]
+    for name, start, count in [(it.name, it.start, it.rows) for it in datasets.batches(workspace, data.id)] or whole:
+        row = {"key": f"{data.id}/{name}", "data_id": data.id, "batch": name, "data": data.name, "samples": count}
+        row |= {"name": name or data.name, "began": (start or "")[:16].replace("T", " ")}
+        row |= {"state": NORMAL, "start": "", "cause": ""} | marks.get(name, {})
+        rows.append(row | ({"state": TRAINED} if name in trained else {}))
+    return sorted(rows, key=lambda row: row["state"] == TRAINED)
+
+
+def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]]:
+    editable = {"function": f"params.data.state != '{TRAINED}'"} if allowed("engineer") else False
+    edited = {"editable": editable, "cellDataType": "text", "cellClass": "compare-editable"}
+
+    def among(values: list[str]) -> dict[str, Any]:
+        return edited | {"cellEditor": "agSelectCellEditor", "cellEditorParams": {"values": values}}
+
+    return [
+        column("data", "Data set", hide=not several),
+        column("name", "Batch", flex=2, tooltipField="name"),
+        column("began", "Began", hide=not timed, minWidth=150),
+        column("samples", "Samples", ",", maxWidth=95),
+        column("state", "Count as", **among([NORMAL, FAULTY, LEFT_OUT])),
+        column("start", "Faulty from", **edited),
+        column("cause", "True cause", flex=1.5, **among(["", *tags])),
+    ]
+
+
+@callback(
+    Output("compare-marks", "rowData"),
+    Output("compare-marks", "columnDefs"),
+    Output("compare-tags", "options"),
+    Input("compare-models", "value"),
+    Input("compare-data", "value"),
+    role="viewer",
+)
+def _list_tests(model_ids: list[int] | None, data_ids: list[int] | None) -> tuple[list, list, list[str]]:
+    workspace = current_workspace()
+    chosen = [models.get(workspace, model_id) for model_id in model_ids or ()]
+    data = [datasets.get(workspace, data_id) for data_id in data_ids or ()]
+    tags = list(dict.fromkeys(tag for it in data for tag in it.tags))
+    rows = [row for it in data for row in _rows(it, chosen)]
+    watched = list(dict.fromkeys(tag for model in chosen for tag in model.tags))
+    return rows, _columns(tags, len(data) > 1, any(it.start for it in data)), watched
+
+
+@callback(
+    Output("compare-marks", "rowTransaction"),
+    Input("compare-marks", "cellValueChanged"),
+    prevent_initial_call=True,
+    role="engineer",
+)
+def _mark(changes: list[dict[str, Any]]) -> dict[str, Any]:
+    """Giving a start or a cause says that the batch is faulty. Each change is kept at once."""
+    updated = []
+    for change in changes:
+        row = change["data"]
+        if change["colId"] != "state" and row[change["colId"]] and row["state"] == NORMAL:
+            updated.append(row := row | {"state": FAULTY})
+        _keep([row])
+    return {"update": updated}
+
+
+def _keep(rows: list[dict[str, Any]]) -> None:
+    workspace = current_workspace()
+    for data_id in {row["data_id"] for row in rows}:
+        own = [row for row in rows if row["data_id"] == data_id and row["state"] != TRAINED]
+        marks = {row["batch"]: {key: str(row[key] or "") for key in ("state", "start", "cause")} for row in own}
+        with workspace.transaction():
+            comparisons.set_marks(workspace, data_id, comparisons.marks(workspace, data_id) | marks)
+
+
+@callback(
+    Input("compare-run", "n_clicks"),
+    State("compare-models", "value"),
+    State("compare-data", "value"),
+    State("compare-kinds", "value"),
+    State("compare-size", "value"),
+    State("compare-tags", "value"),
+    running=[(Output("compare-run", "disabled"), True, False)],
+    prevent_initial_call=True,
+    role="engineer",
+)
+def _start(clicks: int, model_ids: list[int], data_ids: list[int], kinds: list[str], size: Any, tags: Any) -> None:
+    if not clicks:
+        return
+    if not model_ids or not data_ids:
+        raise InputError("Choose at least one model and one data set to test it on.")
+    if kinds and not (size and size > 0):
+        raise InputError("Give the added faults a size above 0, such as 4.")
+    asked = {"model_ids": model_ids, "dataset_ids": data_ids, "add": kinds, "size": size or USUAL_SIZE}
+    job = jobs.start(current_workspace(), "compare", "Comparing", comparisons.run_as_job, **asked, add_to=tags or [])
+    record("compared models", ", ".join(models.get(current_workspace(), it).label for it in model_ids))
+    navigate(href("/compare", job=job))
