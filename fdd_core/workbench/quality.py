@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import Self
+from typing import IO, Self
 
 import numpy as np
 import pandas as pd
@@ -144,7 +144,7 @@ class EndQuality(Stored):
         file.write(self, path)
 
     @classmethod
-    def load(cls, path: str | PathLike) -> Self:
+    def load(cls, path: str | PathLike | IO[bytes]) -> Self:
         if not isinstance(predictor := file.read(path), cls):
             raise InputError(f"{path} holds no end-quality predictor. Choose the file that `save` wrote.")
         return predictor

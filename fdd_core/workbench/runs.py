@@ -1,9 +1,14 @@
-"""A table as its separate runs."""
+"""A table as its separate runs, and a scored run as one line of a list."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
 
 from fdd_core.data.dataset import Dataset
 from fdd_core.data.reading import Data, as_dataset
+from fdd_core.model.replay import Replay
 
 WHOLE = "all samples"
 
@@ -15,3 +20,31 @@ def runs_in(data: Data) -> Iterator[tuple[str, Dataset]]:
         yield WHOLE, dataset
     for name, rows in batches.items():
         yield name, dataset.with_frame(dataset.frame.iloc[rows])
+
+
+@dataclass(frozen=True)
+class Scored:
+    key: str  # by which its source finds it
+    name: str
+    start: str | None
+    samples: int
+    seconds: float | None
+    severity: float | None  # the verdict on a finished batch
+    alarms: int
+    suspect: str  # the tag most to blame, where something was wrong
+    trained: bool = False
+    model_id: int | None = None
+
+    @classmethod
+    def of(cls, key: str, name: str, replay: Replay, trained: bool = False, model_id: int | None = None) -> Self:
+        times, start, seconds = replay.frame.get("time"), None, None
+        if times is not None and times.dtype.kind == "M":
+            start, seconds = f"{times.min():%Y-%m-%d %H:%M}", (times.max() - times.min()).total_seconds()
+        verdict = replay.verdict["severity"] if replay.model.is_batch else np.nan
+        suspect = str(replay.contributions().mean().idxmax()) if verdict > 1 or replay.alarms else ""
+        severity = None if np.isnan(verdict) else verdict
+        return cls(key, name, start, len(replay), seconds, severity, len(replay.alarms), suspect, trained, model_id)
+
+    @property
+    def verdict(self) -> str:
+        return "Not judged" if self.severity is None else "Abnormal" if self.severity > 1 else "Normal"

@@ -9,6 +9,7 @@ from scipy import special
 from fdd_core.methods.pca import principal_axes
 
 CONFIDENCE = 0.95
+FEWEST_BATCHES = 4
 
 
 @dataclass(frozen=True)

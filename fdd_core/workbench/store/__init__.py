@@ -1,0 +1,1 @@
+"""What the workbench keeps in a workspace."""

@@ -1,0 +1,1 @@
+"""Printable reports: one HTML file, with no script and nothing to fetch."""

@@ -1,0 +1,1 @@
+"""What the workbench screens and the reports share."""

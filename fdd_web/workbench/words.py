@@ -1,0 +1,159 @@
+"""What the screens and the reports say of a model and of end quality."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdd_core.methods import METHODS
+from fdd_core.model.diagnosis import BAND
+from fdd_core.model.model import Model
+from fdd_core.model.replay import Replay
+from fdd_core.model.scoring import WATCHES
+from fdd_core.workbench.profiles import SEGMENTS
+from fdd_core.workbench.quality import QualityForecast, Specification
+from fdd_core.workbench.runs import Scored
+from fdd_web.monitor.explanation import whole_batch
+
+STANDING = {"within": "within specification", "across": "may miss specification", "outside": "out of specification"}
+
+
+def batch_title(name: str) -> str:
+    return f"Batch {name}" if name.isdecimal() else name
+
+
+def tag_title(model: Model, tag: str) -> str:
+    described = f"{tag}: {model.descriptions[tag]}" if model.descriptions.get(tag) else tag
+    return f"{described} ({model.units[tag]})" if model.units.get(tag) else described
+
+
+def verdict(replay: Replay, running: bool = False) -> tuple[str, str, bool]:
+    """A word, a sentence, and whether it needs attention."""
+    count = len(replay.alarms)
+    alarms = f"{count or 'No'} alarm{'s were' if count > 1 else ' was'} raised."
+    if np.isnan(replay.step.severity).all():
+        return "Not judged", "No tag has a reading.", True
+    if running or not replay.model.is_batch:
+        return "Still running" if running else "Alarms" if count else "Normal", alarms, count > 0
+    abnormal = replay.verdict["severity"] > 1
+    word = "Abnormal" if abnormal else "Normal, with alarms" if count else "Normal"
+    return word, f"{whole_batch(replay)[0]} {alarms}", abnormal or count > 0
+
+
+def batch_row(batch: Scored) -> dict[str, Any]:
+    return {
+        "Batch": batch.name,
+        "Start": batch.start,
+        "Minutes": None if batch.seconds is None else round(batch.seconds / 60, 1),
+        "Samples": batch.samples,
+        "Verdict": batch.verdict,
+        "Severity": None if batch.severity is None else round(max(batch.severity, 0), 2),
+        "Alarms": batch.alarms,
+        "Differs most": batch.suspect or None,
+    }
+
+
+def odd_batches(summary: dict[str, Any]) -> list[str]:
+    """Training batches that the fit found odd, or that were over the limit when held out."""
+    over = [run["name"] for run in summary["held_out"] if run["severity"] > 1 and summary["kind"] == "batch"]
+    return list(dict.fromkeys([*summary["odd_batches"], *over]))
+
+
+def held_out_table(summary: dict[str, Any]) -> pd.DataFrame:
+    rows = [
+        {
+            "Held out": run["name"],
+            "Grade": run["grade"],
+            "Samples": run["samples"],
+            "Severity": round(max(run["severity"], 0), 2),
+            "Over the limit (%)": round(100 * run["over_limit"], 1),
+            "Off pace, at worst": None if run["pace"] is None else round(run["pace"], 1),
+        }
+        for run in summary["held_out"]
+    ]
+    return pd.DataFrame(rows).dropna(axis=1, how="all")
+
+
+def provenance(model: Model) -> dict[str, str]:
+    summary = model.summary
+    batches = f"{len(summary['batches']) - len(summary['left_out_batches'])} batches, " if model.is_batch else ""
+    settings = ", ".join(f"{name} = {value}" for name, value in summary["settings"].items() if value is not None)
+    facts = {
+        "Method": f"{METHODS[summary['method']].title} ({settings})",
+        "Learnt from": f"{batches}{summary['samples']:,} samples of {len(model.tags)} tags",
+        "Training data spans": " to ".join(time[:16].replace("T", " ") for time in summary["time_span"] or []),
+        "Fitted": summary["fitted"][:16].replace("T", " ") + " UTC",
+        "Model fingerprint": model.id,
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def how_limits_were_set(model: Model) -> list[str]:
+    summary, runs = model.summary, "batches" if model.is_batch else "blocks of time"
+    confidence, (low, high) = f"{100 * summary['settings']['confidence']:g}%", summary["false_alarm_range"]
+    held_out = (
+        f"The model was refitted with some {runs} held out, until each of {len(summary['held_out'])} had been scored "
+        "by a fit that had not seen it."
+    )
+    if summary["settings"]["limits"] == "paper":
+        rule = f"The limits are the method's published {confidence} limits, from the training data itself."
+    else:
+        rule = (
+            f"The limits lie where {confidence} of a new run's samples should stay under all of them together, "
+            f"with a margin that is wider the fewer the {runs}."
+        )
+    return [
+        held_out,
+        rule,
+        f"Expect {summary['false_alarm_rate']:.1%} of new normal samples over the limit ({low:.1%} to {high:.1%}). "
+        "Severity is 0 at a statistic's typical value and 1 at its limit.",
+    ]
+
+
+def limits_table(model: Model) -> pd.DataFrame:
+    labels, watches = {it.name: it.label for it in model.statistics}, {watch.name for watch in WATCHES}
+    groups = {"Each sample": model.scorer.limits} | (
+        {"A whole batch": model.scorer.batch_limits} if model.is_batch else {}
+    )
+    rows = [
+        {
+            "Judges": judged,
+            "Statistic": labels.get(name, name.replace("_", " ").capitalize()),
+            "Typical": typical,
+            "Limit": limit,
+            "Counts": "Beyond all good runs" if name in watches else "Yes" if alarms else "Only shown",
+        }
+        for judged, limits in groups.items()
+        for name, typical, limit, alarms in zip(limits.names, limits.typical, limits.limit, limits.alarms, strict=True)
+    ]
+    return pd.DataFrame(rows)
+
+
+def ranges_table(model: Model) -> pd.DataFrame:
+    """The normal band of each tag of a continuous model."""
+    normal = model.scorer.detector.reference.grades[0]
+    centre, reach = normal.centre[0], BAND * normal.scale[0]
+    tags = [tag_title(model, tag) for tag in model.tags]
+    return pd.DataFrame({"Tag": tags, "Low": centre - reach, "Usual": centre, "High": centre + reach})
+
+
+def skill_sentence(forecast: QualityForecast) -> str:
+    if not forecast.usable.any():
+        return f"Held out, its {len(forecast.batches)} results could not be predicted from the tags, so no prediction is shown."
+    first = int(forecast.usable.argmax()) + 1
+    return (
+        f"Predicted from {first / SEGMENTS:.0%} of the batch on. At the end, held-out skill is {forecast.skill[-1]:.0%} "
+        f"and the typical error {forecast.error[-1]:.2g}, over {len(forecast.batches)} batches."
+    )
+
+
+def prediction_words(row: Any, limits: Specification) -> str:
+    """Of a row of `EndQuality.predict`, with as many digits as its interval deserves."""
+    predicted, low, high = row
+    if np.isnan(predicted):
+        return "no prediction yet"
+    reach = (high - low) / 2
+    digits = 2 + max(0, math.floor(math.log10(max(abs(predicted), reach))) - math.floor(math.log10(reach)))
+    standing = limits.judge(low, high)
+    return f"{predicted:.{digits}g} ± {float(f'{reach:.2g}'):g}" + (f", {STANDING[standing]}" if standing else "")
