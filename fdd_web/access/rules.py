@@ -26,7 +26,7 @@ CALLBACK_ENDPOINT = "/_dash-update-component"
 
 def callback(*dash_args: Any, role: Role, **kwargs: Any) -> Callable[[View], View]:
     """`dash.callback`, for those who have at least `role`."""
-    register = dash.callback(*dash_args, **kwargs)
+    register: Any = dash.callback(*dash_args, **kwargs)
     CALLBACK_ROLES[GLOBAL_CALLBACK_LIST[-1]["output"]] = role
     return register
 

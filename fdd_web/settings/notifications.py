@@ -63,10 +63,11 @@ def _from(priority: str) -> str:
 
 
 def _row(receiver: Receiver, units: dict[int, str]) -> list[Any]:
+    last: Any
     if receiver.problem:
         last = [status("Failing; FDD keeps trying", "warning"), html.Div(receiver.problem, className="quiet")]
     else:
-        last = [local_time(receiver.sent_at) if receiver.sent_at else "None yet"]
+        last = local_time(receiver.sent_at) if receiver.sent_at else "None yet"
     buttons = [
         row_button("Send a test", receiver.name, id={"type": "receiver-test", "key": receiver.id}),
         confirmed_button(

@@ -171,6 +171,7 @@ def test_bad_pushes_are_refused_and_counted_for_their_own_unit(client, workspace
     bodies = [b"{", b" " * 2**21, *[b'{"T": 1}'] * 4]
     answers = [client.post("/api/v1/units/1/samples", data=body, headers=bearers[1]) for body in bodies]
     assert [answer.status_code for answer in answers] == [400, 413, 200, 200, 503, 429]
+    assert len(noisy.poll().observations) == 2
     assert noisy.refused == {"malformed": 1, "too large": 1, "backlog full": 1, "too frequent": 1}
     assert client.post("/api/v1/units/2/samples", json={"T": 2}, headers=bearers[2]).json == {"accepted": 1}
     assert [value for *_, value in calm.poll().observations] == [2] and not calm.refused

@@ -4,6 +4,7 @@ import logging
 import random
 import threading
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any, ClassVar
@@ -70,13 +71,16 @@ class LinkedSource(Source):
     def deliver(self, observations: list[Observation], until: float | None = None) -> None:
         with self._lock:
             if len(self._waiting) > MOST_WAITING:
-                self.refused["too frequent"] += 1
+                self.count_refusal("too frequent")
                 self._mark_outage()
                 return
             self._waiting += observations
             self._until = until or self._until
             times = [observation.time for observation in observations]
             self._newest = max(filter(None, [*times, until, self._newest]), default=None)
+
+    def count_refusal(self, reason: str) -> None:
+        self.refused = self.refused + Counter([reason])  # a new one, since the loop may be reading the old
 
     def poll(self) -> Delivery:
         if self._thread.ident is None:

@@ -121,13 +121,13 @@ class MqttSource(LinkedSource):
                 raise too_frequent()
             observations = self._read(message.topic, message.payload)
         except Refused as refusal:
-            self.refused[refusal.reason] += 1
+            self.count_refusal(refusal.reason)
             return
         if message.retain and not self.context.testing:
             # The broker kept these from some earlier time. They count once the publisher shows that it is alive.
             if len(self._retained) < MOST_VALUES:
                 self._retained.update({observation.tag: observation for observation in observations})
-        elif observations:
+        else:
             fresh = {observation.tag for observation in observations}
             first = min(observation.time for observation in observations)
             held = [kept._replace(time=first) for tag, kept in self._retained.items() if tag not in fresh]
@@ -137,9 +137,7 @@ class MqttSource(LinkedSource):
     def _read(self, topic: str, payload: bytes) -> list[Observation]:
         levels = topic.split("/")
         name = "/".join(levels[self._shared_levels :])
-        observations = read_message(payload, time.time(), name, self.values["own_times"], unnamed=levels[-1])
-        wanted = self.context.tags
-        return observations if self.context.testing or not wanted else [o for o in observations if o.tag in wanted]
+        return read_message(payload, time.time(), name, self.values["own_times"], unnamed=levels[-1])
 
 
 def _filters(values: dict[str, Any]) -> list[str]:

@@ -13,6 +13,7 @@ from fdd_core.live.sources.linked import CREDENTIALS, PASSWORD_IN_CLEAR, LinkedS
 from fdd_core.live.sources.messages import Refused, plain_value
 
 FASTEST, SLOWEST = 0.05, 0.5  # seconds between the server's reports
+ONE_REPORT = 0.02  # changes that arrive within this time get one stamp, and so make one sample
 CHANGES_PER_SECOND = 100  # of one tag: five times what is ever asked for
 _NAMED = re.compile(r"(.*?)\s*=\s*((?:nsu?|[isgb])=.*)")
 
@@ -47,6 +48,7 @@ class OpcUaSource(LinkedSource):
         self._tags: dict[Any, list[str]] = {}  # by node id
         self._bad: dict[str, str] = {}  # why, by tag
         self._ended = False
+        self._reported_at = 0.0
 
     @classmethod
     def check(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,18 +110,20 @@ class OpcUaSource(LinkedSource):
         code = data.monitored_item.Value.StatusCode
         problem = None if code is None or code.is_good() else code.name
         if not self._changes.take(node.nodeid):
-            self.refused["too frequent"] += 1
+            self.count_refusal("too frequent")
             problem = "changes too often"
         try:
             value = None if problem else plain_value(getattr(value, "Text", value))
         except Refused as refusal:
-            self.refused[refusal.reason] += 1
+            self.count_refusal(refusal.reason)
             value, problem = None, refusal.reason
+        if abs(time.time() - self._reported_at) > ONE_REPORT:
+            self._reported_at = time.time()
         for tag in self._tags.get(node.nodeid, ()):
             self._bad.pop(tag, None)
             if problem:
                 self._bad[tag] = problem
-            self.deliver([Observation(time.time(), tag, value)])
+            self.deliver([Observation(self._reported_at, tag, value)])
 
     def status_change_notification(self, _status: Any) -> None:
         """Called by asyncua when the server ends the subscription."""

@@ -130,7 +130,7 @@ async def entries(values: dict[str, Any], context: Context, parent: str | None) 
         kinds = []
         for start in range(0, len(children), READ_AT_ONCE):
             nodes = [client.get_node(child.NodeId) for child in children[start : start + READ_AT_ONCE]]
-            kinds += [kind.Value.Value for kind in await client.read_attributes(nodes, ua.AttributeIds.DataType)]
+            kinds += [kind.to_python() for kind in await client.read_attributes(nodes, ua.AttributeIds.DataType)]
     found = [node for child, kind in zip(children, kinds, strict=True) for node in _entries_of(child, kind, namespaces)]
     return sorted(found, key=lambda node: (not node.is_folder, node.label.casefold()))
 

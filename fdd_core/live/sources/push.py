@@ -60,13 +60,13 @@ class PushSource(Source):
         assert context.workspace
         self._workspace = context.workspace
         self._last: int = cursor or 0
-        self.refused = _refusals[self._workspace, context.unit_id]
         if context.unit_id is None:
             self.status = Status(True, "Save the unit first. Then make its token under Settings, API tokens.")
         else:
             self.status = Status(True, f"Listening at /api/v1/units/{context.unit_id}/samples.")
 
     def poll(self) -> Delivery:
+        self.refused = _refusals[self._workspace, self.context.unit_id].copy()
         ids = self._next_ids()
         if not ids:
             return Delivery()
