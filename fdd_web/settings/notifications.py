@@ -13,7 +13,6 @@ from fdd_web.context import current_workspace, notify, refresh
 from fdd_web.settings.parts import (
     confirmed_button,
     list_and_form,
-    password_input,
     pressed,
     row_button,
     rows_table,
@@ -42,7 +41,11 @@ def layout() -> dbc.Row:
         panel(None, listed),
         "Add a receiver",
         field("Name", dbc.Input(id="receiver-name", value="", placeholder="Night shift")),
-        field("Address", password_input("receiver-address"), [*examples, "It is never shown again."]),
+        field(
+            "Address",
+            dbc.Input(id="receiver-address", value="", autoComplete="off"),
+            [*examples, "It is never shown again."],
+        ),
         field(
             "Units",
             dcc.Dropdown(

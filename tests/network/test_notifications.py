@@ -114,10 +114,12 @@ def test_alarms_over_the_rate_limit_wait_and_go_out_as_one_message(workspace, ho
     assert digest["message"].splitlines()[1] == "Flood 3." and "And 15 more" in digest["message"]
 
 
-def test_a_name_stays_text_for_a_service_that_reads_html(hook):
-    sending.send(hook.address + "?format=html", sending.Message("A\r\nB", "<img src=x>"))
-    assert "<img" not in hook.messages[0]["message"] and "&lt;img" in hook.messages[0]["message"]
-    assert "\n" not in hook.messages[0]["title"]
+def test_a_name_stays_text_for_a_service_that_reads_markup(hook):
+    for form in ("html", "markdown"):
+        sending.send(f"{hook.address}?format={form}", sending.Message("A\r\nB", [("<img> [a](b)", URL)]))
+    html, markdown = hook.messages
+    assert "<img" not in html["message"] and "&lt;img" in html["message"] and "\n" not in html["title"]
+    assert markdown["message"].splitlines() == [r"\<img\> \[a\]\(b\)", f"[Open in FDD]({URL})"]
 
 
 @pytest.mark.parametrize(

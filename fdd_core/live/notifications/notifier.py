@@ -124,14 +124,14 @@ def _due(workspace: Workspace, receiver: Receiver, newest: int) -> list[Record]:
 def _message(alarms: list[Record], url: str) -> Message:
     paragraphs = [_paragraph(alarm, url) for alarm in alarms[:LISTED]]
     if len(alarms) > LISTED:
-        paragraphs.append(f"And {len(alarms) - LISTED:,} more: {url}/journal")
+        paragraphs.append((f"And {len(alarms) - LISTED:,} more.", f"{url}/journal"))
     first, others = alarms[0], f" and {len(alarms) - 1:,} more" if len(alarms) > 1 else ""
-    return Message(f"FDD: {first['priority']} alarm on {first['unit']}{others}", "\n\n".join(paragraphs))
+    return Message(f"FDD: {first['priority']} alarm on {first['unit']}{others}", paragraphs)
 
 
-def _paragraph(alarm: Record, url: str) -> str:
+def _paragraph(alarm: Record, url: str) -> tuple[str, str]:
     when = datetime.fromtimestamp(alarm["raised_at"]).astimezone()
     place = f"{alarm['unit']}, batch {alarm['batch']}" if alarm["batch"] else alarm["unit"]
     since = "" if alarm["state"] == "unacknowledged" else f", now {alarm['state']}"
     heading = f"{place}, {when:%Y-%m-%d %H:%M %Z} ({alarm['priority']}{since})"
-    return f"{heading}\n{alarm['sentence']}\n{url}/journal?alarm={alarm['id']}"
+    return f"{heading}\n{alarm['sentence']}", f"{url}/journal?alarm={alarm['id']}"

@@ -17,11 +17,11 @@ _loading = threading.Lock()
 
 class Message(NamedTuple):
     title: str
-    body: str
+    paragraphs: list[tuple[str, str]]  # plain text, and the link that follows it, if any
     is_alarm: bool = True
 
 
-TEST = Message("FDD: a test", "This is a test from FDD. Alarms will arrive the same way.", is_alarm=False)
+TEST = Message("FDD: a test", [("This is a test from FDD. Alarms will arrive the same way.", "")], is_alarm=False)
 
 
 def service_of(address: str) -> str:
@@ -38,13 +38,23 @@ def service_of(address: str) -> str:
 
 
 def send(address: str, message: Message) -> None:
-    import apprise
+    service = _service(address)
 
-    result = apprise.Apprise(_service(address)).notify(
-        message.body,
-        " ".join(message.title.split()),  # it may become a mail header
+    import apprise
+    from apprise.conversion import text_to_markdown
+
+    title = " ".join(message.title.split())  # it may become a mail header
+    form, paragraphs = apprise.NotifyFormat.TEXT, message.paragraphs
+    if (
+        service.resolve_format(form) == apprise.NotifyFormat.MARKDOWN
+    ):  # as for Teams; Apprise would escape the links too
+        form, title = apprise.NotifyFormat.MARKDOWN, text_to_markdown(title)
+        paragraphs = [(text_to_markdown(text), link and f"[Open in FDD]({link})") for text, link in paragraphs]
+    result = apprise.Apprise(service).notify(
+        "\n\n".join(f"{text}\n{link}".strip() for text, link in paragraphs),
+        title,
         apprise.NotifyType.WARNING if message.is_alarm else apprise.NotifyType.INFO,
-        body_format=apprise.NotifyFormat.TEXT,  # so that Apprise escapes it for services that read markup
+        body_format=form,  # Apprise escapes text for services that read HTML
     )
     if not result:
         code = re.search(r"error=(\d{3})\b", " ".join(entry.message for entry in result.logs()))
