@@ -79,12 +79,16 @@ def _picker(
         ]
         return dbc.Button(label, href=address, disabled=not address, title=words, color="secondary", outline=True)
 
+    steps = [step("Previous", "chevron-left", place - 1), step("Next", "chevron-right", place + 1)]
     return html.Div(
         [
             *_choice("Model", "monitor-model", {it.id: it.label for it in all_models}, model.id),
             *_choice("Data", "monitor-data", {it.id: it.name for it in all_data}, here["data"]),
-            *_choice(key.capitalize(), "monitor-run", runs, run),
-            dbc.ButtonGroup([step("Previous", "chevron-left", place - 1), step("Next", "chevron-right", place + 1)]),
+            html.Div(
+                [*_choice(key.capitalize(), "monitor-run", runs, run), dbc.ButtonGroup(steps)],
+                className="runs",
+                hidden=len(runs) < 2,
+            ),
             dcc.Link("Examples", href="/demo", className="ms-auto me-2"),
             link_button("Follow a live CSV", href("/units/new", source="file", model=model.id), "broadcast"),
             dcc.Store(id="monitor-choice", data=here | {key: run}),

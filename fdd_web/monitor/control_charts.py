@@ -15,7 +15,7 @@ from fdd_web.monitor.events import spells
 from fdd_web.monitor.lines import Trace, Window
 
 MARGIN = {"l": 142, "r": 6, "t": 6, "b": 38}  # pixels; the left holds each chart's name
-GAP = 11
+GAP = 9
 HEAT_TAGS, HEAT_CELLS = 8, 300
 LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
 SERIES = {"color": charts.LINE, "width": 1.4}
@@ -105,7 +105,7 @@ def _severity(replay: Replay, window: Window) -> Chart:
         "tickvals": np.arcsinh([0, 1, *ticks]),
         "ticktext": ["0", "limit 1", *(f"{tick:,.0f}" for tick in ticks)],
     }
-    return Chart("Severity", 96, [_limit_line(window, float(np.arcsinh(1))), line], axis, shaded=True)
+    return Chart("Severity", 78, [_limit_line(window, float(np.arcsinh(1))), line], axis, shaded=True)
 
 
 def _shown_statistics(replay: Replay) -> list[Statistic]:
@@ -117,10 +117,10 @@ def _statistic(replay: Replay, window: Window, statistic: Statistic) -> Chart:
     hover = f"{plain(statistic.label)} %{{y:.4~g}}<br>Limit {limit:.4g}<extra></extra>"
     line = window.line(replay.scores[statistic.name].to_numpy(float), line=SERIES, hovertemplate=hover)
     highest, axis = np.nanmax(line["y"], initial=limit), dict[str, Any]()
-    if 0 < 20 * limit < highest:
+    if statistic.alarms and 0 < 20 * limit < highest:
         decades = np.log10([limit / 30, highest * 1.5])
         axis = {"type": "log", "range": decades, "dtick": np.ceil((decades[1] - decades[0]) / 4)}
-    height = 36 if statistic in WATCHES else 56
+    height = 30 if statistic in WATCHES else 44
     return Chart(statistic.label, height, [_limit_line(window, limit), line], axis, shaded=True)
 
 
@@ -143,7 +143,7 @@ def _quality(replay: Replay, window: Window, name: str) -> Chart:
         traces.insert(0, window.markers(replay.frame[name].to_numpy(float), **style))
     correlation = replay.model.summary.get("held_out_correlation", {}).get(name)
     skill = "" if correlation is None else f"\nheld-out r = {correlation:.2f}"
-    return Chart(f"Predicted {name}{skill}", 56, traces, shaded=True)
+    return Chart(f"Predicted {name}{skill}", 44, traces, shaded=True)
 
 
 def _cells(edges: list[Any], rows: np.ndarray, z: np.ndarray, **style: Any) -> Trace:
@@ -189,7 +189,7 @@ def _heat_map(replay: Replay, window: Window, view: str | None) -> tuple[Chart, 
     edges, rows = window.cells(severity, HEAT_CELLS)
     blame = np.nan_to_num(replay.contributions(view).to_numpy()[rows]).clip(0)
     heat = np.sqrt(blame / (blame.max(axis=1, keepdims=True) + 1e-300)) * np.minimum(severity[rows, None], 1) ** 2
-    worst = np.argsort(-(heat**2).sum(axis=0), kind="stable")[:HEAT_TAGS]
+    worst = _in_order_of_onset(heat, replay.step.alarm[rows] & (rows >= 0))
     signed = (heat * np.where(replay.step.size[rows] < 0, -1, 1))[:, worst].T.round(2)
     tags = [replay.model.tags[index] for index in worst]
     scale = [[0, charts.LOW], [0.45, charts.LOW + "00"], [0.55, charts.HIGH + "00"], [1, charts.HIGH]]
@@ -197,9 +197,21 @@ def _heat_map(replay: Replay, window: Window, view: str | None) -> tuple[Chart, 
     axis = {
         "range": [len(tags) - 0.5, -0.5],
         "tickvals": list(range(len(tags))),
-        "ticktext": [plain(tag if len(tag) <= 22 else f"{tag[:9]}…{tag[-12:]}") for tag in tags],
+        "ticktext": [plain(tag if len(tag) <= 22 else f"{tag[:13]}…{tag[-6:]}") for tag in tags],
         "tickfont": {"size": 11},
         "showgrid": False,
         "ticks": "",
     }
-    return Chart("", 14 * len(tags), [trace], axis), tags
+    return Chart("", 12 * len(tags), [trace], axis), tags
+
+
+def _in_order_of_onset(heat: np.ndarray, alarm: np.ndarray) -> np.ndarray:
+    """The tags with the most blame, and those blamed when the first alarm came, in the order that they went off."""
+    weight = (heat**2).sum(axis=0)
+    if not alarm.any():
+        return np.argsort(-weight, kind="stable")[:HEAT_TAGS]
+    during = heat[alarm]
+    weight[during[0] > 0.9 * during[0].max()] += len(heat)
+    worst = np.argsort(-weight, kind="stable")[:HEAT_TAGS]
+    strong = during[:, worst] > 0.7
+    return worst[np.argsort(np.where(strong.any(axis=0), strong.argmax(axis=0), len(during)), kind="stable")]

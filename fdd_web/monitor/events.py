@@ -37,17 +37,21 @@ def _spells_of(flags: np.ndarray, fewest: int = 1) -> list[tuple[int, int]]:
 
 
 def _alarms(replay: Replay) -> list[Event]:
-    blame, step, found = replay.contributions().to_numpy(), replay.step, []
-    for alarm in replay.alarms:
-        index = int(blame[alarm.start].argmax())
-        tag = replay.model.tags[index]
-        what = f"{tag} {'high' if step.size[alarm.start, index] > 0 else 'low'}"
-        if replay.model.statistics[int(step.severities[:, alarm.start].argmax())].name == PACE:
-            what = "Batch off its usual pace"
-        elif replay.frozen.iat[alarm.start, index] or replay.filled.iat[alarm.start, index]:
-            what = tag
-        found.append(Event("alarm", alarm.start, alarm.end, what, severity=alarm.severity))
-    return found
+    blame = replay.contributions().to_numpy()
+    return [
+        Event("alarm", it.start, it.end, _cause(replay, it.start, int(blame[it.start].argmax())), severity=it.severity)
+        for it in replay.alarms
+    ]
+
+
+def _cause(replay: Replay, row: int, index: int) -> str:
+    """High or low is said only of a tag that is off by itself; others may just be out of step."""
+    step, tag = replay.step, replay.model.tags[index]
+    if replay.model.statistics[int(step.severities[:, row].argmax())].name == PACE:
+        return "Batch off its usual pace"
+    if not step.streaks.off[row, index] or tag in step.scorer.layout.states or replay.frozen.iat[row, index]:
+        return tag
+    return f"{tag} {'high' if step.size[row, index] > 0 else 'low'}"
 
 
 def _data_alerts(replay: Replay) -> list[Event]:

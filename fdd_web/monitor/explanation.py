@@ -22,6 +22,7 @@ class Bar:
     share: float  # of all the blame; negative where a tag lowers the statistic
     left: float  # where the bar begins and how long it is, as shares of the track
     width: float
+    is_off: bool  # by itself, and not only against the other tags
     side: str  # high, low or none
     deviation: str
 
@@ -30,8 +31,9 @@ def whole_batch(replay: Replay, view: str | None = None) -> tuple[str, list[Susp
     """The verdict on a finished batch in words, and its tags by their mean contribution."""
     blame = replay.contributions(view).mean()
     values, expected = replay.values.mean(), replay.expected.mean()
+    off = dict(zip(replay.model.tags, replay.step.streaks.off.max(axis=0).tolist(), strict=True))
     suspects = [
-        Suspect(tag, blame[tag], values[tag], expected[tag], values[tag] - expected[tag], 0, False)
+        Suspect(tag, blame[tag], values[tag], expected[tag], values[tag] - expected[tag], off[tag], False)
         for tag in blame.sort_values(ascending=False, kind="stable").index
     ]
     severity = replay.verdict["severity"]
@@ -56,6 +58,7 @@ def bars(replay: Replay, suspects: list[Suspect]) -> list[Bar]:
             share,
             (min(amount, 0) - least) / track,
             abs(amount) / track,
+            suspect.since > 0,
             *_deviation(replay, suspect),
         )
         for suspect, amount, share in zip(suspects, shown, shares, strict=False)
