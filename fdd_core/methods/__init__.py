@@ -1,5 +1,6 @@
 """One file per method: the mathematics and nothing else."""
 
+from fdd_core.methods.auto import Auto
 from fdd_core.methods.base import Method
 from fdd_core.methods.gbrbm import Gbrbm
 from fdd_core.methods.gpnmf import Gpnmf
@@ -11,6 +12,7 @@ from fdd_core.methods.nmi_wmpca import NmiWmpca
 from fdd_core.methods.pca import Pca
 
 _REGISTERED: list[type[Method]] = [
+    Auto,
     Pca,
     Mpca,
     MiMpca,
@@ -23,4 +25,3 @@ _REGISTERED: list[type[Method]] = [
     CniPls,
 ]
 METHODS = {method.name: method for method in _REGISTERED}
-METHODS["auto"] = Pca

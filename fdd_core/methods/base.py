@@ -23,6 +23,7 @@ class Statistic:
     name: str
     label: str
     alarms: bool = True  # False for a bounded one, which is charted but cannot give a severity
+    leniency: float = 1.0  # moves its limit out, which leaves more of the false-alarm budget to the others
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class Scores:
     mode: np.ndarray | None = None  # index into Training.modes
     predicted: np.ndarray | None = None  # samples x qualities, in their own units
     normal: tuple[np.ndarray, np.ndarray] | None = None  # centre and spread of z, where a mode makes them not 0 and 1
-    fault: tuple[np.ndarray, np.ndarray] | None = None  # each tag's fault in z, and in its own standard errors
+    evidence: np.ndarray | None = None  # how far off each tag is, in standard errors, if known better than from z
+    fault_sizes: Callable[[int, np.ndarray], np.ndarray] | None = None  # a row and its suspects' mask -> faults in z
 
 
 class Method(Stored, ABC):
@@ -90,6 +92,7 @@ class Method(Stored, ABC):
     needs_quality: ClassVar[bool] = False
     uses_modes: ClassVar[bool] = False  # modes are found where no column names them, and every fold holds each one
     leaves_out_odd: ClassVar[bool] = False  # odd training batches are not only pointed out
+    alarms_when_stuck: ClassVar[bool] = False  # a restless tag that freezes is a fault as well as a data alert
 
     @classmethod
     def settle(cls, training: Training, options: Options) -> Options:
@@ -105,14 +108,14 @@ class Method(Stored, ABC):
     def score(self, rows: Rows, state: State) -> Scores:
         """Score the next rows of a run and update `state`. How a run is cut into calls must not matter."""
 
-    def inner(self, rows: Rows) -> np.ndarray | None:
+    def inner(self, rows: Rows) -> np.ndarray:
         """Samples x values of a whole run, for a method that needs held-out figures before it can score."""
-        return None
+        return np.empty((len(rows.z), 0))
 
     def tune(self, runs: list[Rows], inner: list[np.ndarray], options: Options) -> dict[str, Any]:
-        """Fields to replace, in this fit and its refits, given `inner` of the runs that each refit did not see.
+        """Fields to replace, given `inner` of some runs as seen by refits without them.
 
-        With the paper's limits, the values are those of the training runs themselves.
+        A refit is tuned too, on the runs that it did not leave out. With the paper's limits, the values are those of the training runs themselves.
         """
         return {}
 

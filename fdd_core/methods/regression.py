@@ -13,28 +13,31 @@ def ridge(inputs: np.ndarray, outputs: np.ndarray, penalty: float) -> tuple[np.n
     return coefficients, outputs.T @ outputs / count - explained
 
 
-@njit(cache=True, nogil=True)
-def complete(sample: np.ndarray, mean: np.ndarray, precision: np.ndarray) -> None:
-    """Replace the NaNs of one sample, in place, by their conditional mean under this Gaussian."""
-    gaps, count = np.empty(len(sample), np.int64), 0
-    for tag in range(len(sample)):
-        if np.isnan(sample[tag]):
-            gaps[count], sample[tag] = tag, mean[tag]
-            count += 1
-    system = np.empty((count, count + 1))
-    for row in range(count):
-        pull = 0.0
-        for tag in range(len(sample)):
-            pull -= precision[gaps[row], tag] * (sample[tag] - mean[tag])
-        system[row, count] = pull
-        for column in range(count):
-            system[row, column] = precision[gaps[row], gaps[column]]
-    # Plain elimination: the matrix is positive definite, and numba takes seconds to compile LAPACK's solver.
-    for pivot in range(count):
+@njit(cache=True, nogil=True, error_model="numpy")
+def complete(samples: np.ndarray, precision: np.ndarray) -> None:
+    """Replace NaNs, in place, by their mean given the rest of their row, under a Gaussian centred on zero."""
+    tags = samples.shape[1]
+    if precision.shape != (tags, tags):
+        raise ValueError("the matrix and the samples differ in their tags")
+    gaps = np.empty(tags, np.int64)
+    for sample in range(len(samples)):
+        count = 0
+        for tag in range(tags):
+            if np.isnan(samples[sample, tag]):
+                gaps[count], samples[sample, tag] = tag, 0.0
+                count += 1
+        system = np.empty((count, count + 1))
         for row in range(count):
-            if row != pivot:
-                factor = system[row, pivot] / system[pivot, pivot]
+            system[row, count] = 0.0
+            for tag in range(tags):
+                system[row, count] -= precision[gaps[row], tag] * samples[sample, tag]
+            for column in range(count):
+                system[row, column] = precision[gaps[row], gaps[column]]
+        # Plain elimination: the matrix is positive definite, and numba takes seconds to compile LAPACK's solver.
+        for pivot in range(count):
+            for row in range(count):
+                factor = 0.0 if row == pivot else system[row, pivot] / system[pivot, pivot]
                 for column in range(pivot, count + 1):
                     system[row, column] -= factor * system[pivot, column]
-    for row in range(count):
-        sample[gaps[row]] += system[row, count] / system[row, row]
+        for row in range(count):
+            samples[sample, gaps[row]] = system[row, count] / system[row, row]

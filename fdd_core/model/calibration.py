@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from fdd_core.methods.base import Statistic
 from fdd_core.stored import Stored
 
 Values = dict[str, np.ndarray]  # statistic -> its values in one held-out run
@@ -37,14 +38,15 @@ class Limits(Stored):
         return Limits([*self.names, name], *parts)
 
     @classmethod
-    def from_held_out(cls, runs: list[Values], alarming: set[str], confidence: float) -> Self:
+    def from_held_out(cls, runs: list[Values], declared: tuple[Statistic, ...], confidence: float) -> Self:
         """Limits that hold for the alarm as a whole: all statistics share the one false-alarm budget."""
-        names = list(runs[0])
+        names, by_name = list(runs[0]), {statistic.name: statistic for statistic in declared}
         pooled = np.array([np.concatenate([run[name] for run in runs]) for name in names])
         typical, high, highest = np.quantile(pooled, [0.5, 0.95, 1], axis=1)
         unit = np.maximum(np.where(high > typical, high, highest) - typical, 1e-12)
+        unit *= [by_name[name].leniency for name in names]
         scaled = [(np.array([run[name] for name in names]) - typical[:, None]) / unit[:, None] for run in runs]
-        alarms = np.array([name in alarming for name in names])
+        alarms = np.array([by_name[name].alarms for name in names])
         factor = np.full(len(names), new_run_quantile([run[alarms].max(axis=0) for run in scaled], confidence))
         for index in np.flatnonzero(~alarms):
             factor[index] = min(

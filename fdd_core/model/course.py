@@ -6,7 +6,7 @@ import numpy as np
 
 from fdd_core.model.alignment import Aligner
 from fdd_core.model.layout import UNKNOWN
-from fdd_core.model.reference import Run, Trajectory
+from fdd_core.model.reference import Run, learn_aligner
 
 ROUNDS = 2
 SKETCH_POINTS = 60
@@ -38,7 +38,7 @@ def by_trajectory(runs: list[Run], floor: np.ndarray) -> tuple[list[Run], np.nda
     aligner, phase = _first_aligner(teachers, floor)
     for _ in range(ROUNDS):
         teachers = [_placed_in_hindsight(run, aligner) for run in teachers]
-        aligner = Trajectory.learn(teachers, phase, floor, warped=True).aligner
+        aligner = learn_aligner(teachers, phase, floor)
     return [_placed(run, aligner) for run in runs], phase
 
 
@@ -58,7 +58,7 @@ def _first_aligner(runs: list[Run], floor: np.ndarray) -> tuple[Aligner, np.ndar
     spread = 1.25 * offsets.mean(axis=(0, 1)) + floor
     lengths = np.log([len(run.samples) for run in runs])
     gaps = np.array([np.isnan(run.samples.values).mean() for run in runs])
-    oddness = (offsets / spread).mean(axis=(1, 2)) + 2 * np.abs(lengths - np.quantile(lengths, 0.6)) + 2 * gaps
+    oddness = (offsets / spread).mean(axis=(1, 2)) + 2 * np.abs(lengths - np.quantile(lengths, 0.8)) + 2 * gaps
     best = int(np.argmin(oddness))
     typical = runs[best].samples
     stretched = sketch[best][np.linspace(0, SKETCH_POINTS - 1, len(typical)).round().astype(int)]

@@ -8,6 +8,7 @@ import numpy as np
 from fdd_core.model.scoring import PACE, Step
 
 BAND = 3.0  # half the width of the normal band, in standard deviations
+SUSPECT_SHARE = 0.2  # of the largest contribution
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ def duration(samples: float, period: float | None) -> str:
 def diagnose(step: Step, row: int, contributions: np.ndarray, wording: Wording) -> Diagnosis:
     tags, names, severities = step.scorer.layout.tags, step.scorer.limits.names, step.severities[:, row]
     values, expected = step.samples.values[row], step.normal()[0][row]
-    deviation = np.nan_to_num(step.size[row]) * step.placement.scale[row]
-    frozen = step.streaks.held[row] >= step.scorer.frozen_after
+    deviation = step.fault_sizes(row, contributions >= SUSPECT_SHARE * contributions.max())
+    frozen = step.streaks.held[row] > step.scorer.frozen_after
     order = np.argsort(-contributions, kind="stable")
     columns = (contributions, values, expected, deviation, step.streaks.off[row], frozen)
     suspects = [
@@ -82,11 +83,9 @@ def _pace_sentence(step: Step, row: int, wording: Wording) -> str:
     time = duration(abs(lag), wording.period)
     if lag > 0 and progress > 0.97:
         return f"The batch has overrun: it should have ended about {time} ago."
-    if step.placement.slip[row] > 0:
-        behind = f" and is {time} behind its usual pace" if lag > 0 else ""
-        return f"The batch has stalled at {progress:.0%} of its course{behind}."
-    ahead = f" and is {time} ahead of its usual pace" if lag < 0 else ""
-    return f"The batch is rushing at {progress:.0%} of its course{ahead}."
+    if lag > 0:
+        return f"The batch has stalled or slowed: at {progress:.0%} of its course it is {time} behind."
+    return f"The batch is rushing: at {progress:.0%} of its course it is {time} ahead."
 
 
 def _tag_sentence(suspect: Suspect, index: int, step: Step, row: int, wording: Wording) -> str:

@@ -55,7 +55,10 @@ class ConditionalFiller(Filler):
         if len(gappy):
             z, first = z.copy(), state.get("last", np.zeros(z.shape[1]))
             for row in gappy:
-                complete(z[row], (z[row - 1] if row else first) @ self.transition, self.precision)
+                predicted = (z[row - 1] if row else first) @ self.transition
+                surprise = z[row : row + 1] - predicted
+                complete(surprise, self.precision)
+                np.copyto(z[row], predicted + surprise[0], where=np.isnan(z[row]))
         state["last"] = z[-1].copy()
         return z
 

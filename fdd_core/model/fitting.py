@@ -23,11 +23,12 @@ from fdd_core.model.layout import Layout, Samples
 from fdd_core.model.model import Model
 from fdd_core.model.provenance import fingerprints
 from fdd_core.model.reference import Reference, Run
-from fdd_core.model.scoring import CONSTANT, CONSTANT_LIMIT, PACE, Scorer, verdict_of
+from fdd_core.model.scoring import CONSTANT, CONSTANT_LIMIT, PACE, STUCK, Scorer, verdict_of
 from fdd_core.model.screening import odd_batches
 from fdd_core.model.settings import method_named, options_of
 from fdd_core.model.tracking import frozen_after
 from fdd_core.model.training import Material, Quality
+from fdd_core.model.tuning import tune
 
 Progress = Callable[[float, str], None]
 
@@ -58,9 +59,9 @@ def fit(
 
     report(0.05, "Aligning the batches" if is_batch else "Looking at the data")
     material = checked.arrange(named, layout, is_batch, kind, settings)
-    odd = odd_batches(material) if is_batch else {}
-    if odd and kind.leaves_out_odd:
-        material = replace(material, runs=[run for run in material.runs if run.name not in odd])
+    odd = odd_batches(material) if is_batch else []
+    left_out = [batch.name for batch in odd if kind.leaves_out_odd and not batch.is_variant]
+    material = replace(material, runs=[run for run in material.runs if run.name not in left_out])
     varying = _varying(material)
     varying_tags = [tag for tag, varies in zip(layout.tags, varying, strict=True) if varies]
 
@@ -68,12 +69,13 @@ def fit(
     recipe, detector, training = _fit_whole(Recipe(material, kind, settings, varying, varying_tags, quality_names))
     published = settings["limits"] == "paper"
     unseen = hold_out(recipe, lambda done, of: report(0.3 + 0.6 * done / of, f"Setting the limits: {done} of {of}"))
-    detector, unseen = _tuned(detector, unseen, training if published else None, recipe.options)
+    tuned, unseen = tune(detector.method, unseen, training if published else None, recipe.options)
+    detector = replace(detector, method=tuned)
     held_out = [seen.method.score(seen.rows, {}).statistics for seen in unseen]
     limits = (
         _published_limits(detector.method, training, settings["confidence"])
         if published
-        else Limits.from_held_out(held_out, {s.name for s in kind.statistics if s.alarms}, settings["confidence"])
+        else Limits.from_held_out(held_out, kind.statistics, settings["confidence"])
     )
     severities = [limits.severity(values) for values in held_out]
     verdicts = [verdict_of(seen.method, seen.rows, own) for seen, own in zip(unseen, severities, strict=True)]
@@ -102,8 +104,8 @@ def fit(
         "modes": material.modes if len(material.modes) > 1 else [],
         "samples": sum(len(samples) for samples in named.values()),
         "batches": list(named) if is_batch else [],
-        "odd_batches": {name: layout.tags[tag] for name, tag in odd.items()},
-        "left_out_batches": list(odd) if kind.leaves_out_odd else [],
+        "odd_batches": {batch.name: layout.tags[batch.tag] for batch in odd},
+        "left_out_batches": left_out,
         "limits": dict(zip(scorer.limits.names, scorer.limits.limit.tolist(), strict=True)),
         "held_out": _held_out_records(unseen, severities, verdicts, batch_limits, material),
         **_trust(severities, published, settings["confidence"]),
@@ -175,20 +177,6 @@ def _fit_whole(recipe: Recipe) -> tuple[Recipe, Detector, Training]:
     return recipe, detector, replace(training)  # without its cached copies
 
 
-def _tuned(
-    detector: Detector, unseen: list[Unseen], in_sample: Training | None, options: Options
-) -> tuple[Detector, list[Unseen]]:
-    pairs = [(detector.method, run) for run in in_sample.runs] if in_sample else [(s.method, s.rows) for s in unseen]
-    inner = [values for method, rows in pairs if (values := method.inner(rows)) is not None]
-    if not inner:
-        return detector, unseen
-    fields = detector.method.tune([rows for _, rows in pairs], inner, options)
-    tuned = {id(method): replace(method, **fields) for method in [detector.method, *(s.method for s in unseen)]}  # type: ignore[type-var]
-    return replace(detector, method=tuned[id(detector.method)]), [
-        replace(s, method=tuned[id(s.method)]) for s in unseen
-    ]
-
-
 def _published_limits(method: Method, training: Training, confidence: float) -> Limits:
     scored = [method.score(run, {}).statistics for run in training.runs]
     pooled: Values = {name: np.concatenate([values[name] for values in scored]) for name in scored[0]}
@@ -204,6 +192,8 @@ def _with_watches(limits: Limits, material: Material, unseen: list[Unseen], vary
     if material.is_batch:
         worst = np.quantile([seen.pace.max() for seen in unseen], 0.95)
         limits = limits.with_fixed(PACE, 0.7, max(special.stdtrit(len(unseen) - 1, 0.9995), 1.5 * worst))
+    if unseen[0].method.alarms_when_stuck:
+        limits = limits.with_fixed(STUCK, 0.0, 1.0)
     return limits if varying.all() else limits.with_fixed(CONSTANT, 0.0, CONSTANT_LIMIT)
 
 

@@ -24,6 +24,7 @@ class Unseen:
     """A run as seen by a detector that was fitted without it."""
 
     run: Run
+    fold: int
     method: Method
     rows: Rows
     pace: np.ndarray
@@ -56,9 +57,9 @@ class Recipe:
         reference, filler, training = self.training(runs)
         return Detector(reference, self.varying, filler, self.method.fit(training, self.options))
 
-    def see(self, detector: Detector, run: Run) -> Unseen:
+    def see(self, detector: Detector, run: Run, fold: int) -> Unseen:
         placement, _, rows = detector.prepare(run.samples, {})
-        return Unseen(run, detector.method, self._labelled(run, rows), placement.pace)
+        return Unseen(run, fold, detector.method, self._labelled(run, rows), placement.pace)
 
     def _labelled(self, run: Run, rows: Rows) -> Rows:
         mode = np.full(len(rows.z), run.grade) if self.material.is_batch else run.samples.mode
@@ -109,7 +110,7 @@ def hold_out(recipe: Recipe, done: Callable[[int, int], None]) -> list[Unseen]:
     def refit(fold: int) -> dict[int, Unseen]:
         kept = [run for run, its in parts if its != fold]
         detector = recipe.fit(thinned(kept) if recipe.material.is_batch else kept)
-        return {index: recipe.see(detector, run) for index, (run, its) in enumerate(parts) if its == fold}
+        return {index: recipe.see(detector, run, fold) for index, (run, its) in enumerate(parts) if its == fold}
 
     unseen: dict[int, Unseen] = {}
     for finished, seen in enumerate(each(refit, folds, workers=-1 if cells > CELLS_WORTH_THREADS else 1), 1):

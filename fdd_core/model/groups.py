@@ -32,10 +32,15 @@ def find_grades(sketches: np.ndarray) -> np.ndarray:
 def find_modes(z: np.ndarray) -> np.ndarray:
     """Each row's mode, given standardised rows without gaps."""
 
-    def apart(one: np.ndarray, other: np.ndarray) -> bool:
+    def distance(one: np.ndarray, other: np.ndarray) -> float:
         within = (np.atleast_2d(np.cov(one.T)) + np.atleast_2d(np.cov(other.T))) / 2
         gap = one.mean(axis=0) - other.mean(axis=0)
-        return bool(gap @ np.linalg.solve(within + 0.05 * np.eye(len(gap)), gap) > MODES_APART**2)
+        return float(np.sqrt(gap @ np.linalg.solve(within + 0.05 * np.eye(len(gap)), gap)))
+
+    def apart(one: np.ndarray, other: np.ndarray) -> bool:
+        # In a plant that wanders any two times lie apart, a group's own halves too.
+        wander = max(distance(*np.array_split(group, 2)) for group in (one, other))
+        return distance(one, other) > max(MODES_APART, 4 * wander)
 
     thinned = z[:: -(-len(z) // MOST_ROWS)]
     return _groups(thinned, z, max(40, len(thinned) // 20), apart)

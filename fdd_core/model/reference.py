@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from fdd_core.methods.base import State
 from fdd_core.methods.positions import mean_by_position
@@ -14,7 +15,9 @@ from fdd_core.stored import Stored
 
 POOLED_SHARE = 0.03  # of the trajectory, on either side of a position, whose variances are pooled
 TYPICAL_SHARE = 0.3  # of a tag's typical variance that is added everywhere, with ten batches
-TIMING_ERROR = 0.5  # samples
+SLOPE_ERROR = 0.2  # samples by which a batch's timing is uncertain
+JUMP_ERROR = 0.25  # share of a sudden move, such as a valve's, that counts as spread just before and after it
+EARLIEST_END = 5.0  # standard deviations short of where batches end
 
 
 @dataclass(frozen=True)
@@ -28,37 +31,74 @@ class Run:
     grade: int = 0
 
 
+def _nearby(series: np.ndarray, reach: int) -> np.ndarray:
+    return sliding_window_view(np.pad(series, ((reach, reach), (0, 0)), mode="edge"), 2 * reach + 1, axis=0)
+
+
+def _variance(values: np.ndarray, centre: np.ndarray, position: np.ndarray, batches: int) -> np.ndarray:
+    offsets = values - centre[position]
+    reach = max(2, round(POOLED_SHARE * len(centre)))
+    variance = mean_by_position(position, np.square(offsets, out=offsets), len(centre), reach)
+    return variance * batches / max(batches - 1, 1) if len(centre) > 1 else variance
+
+
+def _centre(runs: list[Run], length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    values = np.concatenate([run.samples.values for run in runs])
+    hindsight = np.concatenate([run.hindsight for run in runs])
+    return values, hindsight, mean_by_position(hindsight, values, length)
+
+
+def aligning_scale(values: np.ndarray, centre: np.ndarray, hindsight: np.ndarray, batches: int) -> np.ndarray:
+    """Alignment needs the sudden moves sharp, where scoring must forgive their timing."""
+    variance = _variance(values, centre, hindsight, batches)
+    slope = np.gradient(centre, axis=0)
+    return np.sqrt(variance + TYPICAL_SHARE * np.median(variance, axis=0) + (slope / 2) ** 2)
+
+
+def learn_aligner(runs: list[Run], phase: np.ndarray, floor: np.ndarray) -> Aligner:
+    values, hindsight, centre = _centre(runs, len(phase))
+    return Aligner(centre, np.hypot(aligning_scale(values, centre, hindsight, len(runs)), floor), phase)
+
+
 @dataclass(frozen=True)
 class Trajectory(Stored):
     centre: np.ndarray  # positions x tags
     scale: np.ndarray
+    sharp_scale: np.ndarray | None  # for alignment
     phase: np.ndarray  # of each position
     age: np.ndarray  # in samples, at which batches are usually at each position
     age_spread: np.ndarray
+    end: list[float]  # the mean and standard deviation of the position at which batches end
 
     @classmethod
     def learn(cls, runs: list[Run], phase: np.ndarray, floor: np.ndarray, warped: bool) -> Self:
         length, count = len(phase), len(runs)
-        values = np.concatenate([run.samples.values for run in runs])
+        values, hindsight, centre = _centre(runs, length)
         position = np.concatenate([run.position for run in runs])
-        centre = mean_by_position(np.concatenate([run.hindsight for run in runs]), values, length)
-        reach = max(2, round(POOLED_SHARE * length))
-        values -= centre[position]
-        variance = mean_by_position(position, np.square(values, out=values), length, reach)
-        if length > 1:
-            # Few batches give a spread that is tiny by luck, so lean on the rest of the batch.
-            variance = variance * count / max(count - 1, 1) + TYPICAL_SHARE * 10 / count * np.median(variance, axis=0)
-        if warped and length > 1:
-            variance += (TIMING_ERROR * np.gradient(centre, axis=0)) ** 2
+        variance = _variance(values, centre, position, count)
+        if length == 1:
+            return cls(centre, np.sqrt(variance + floor**2), None, phase, np.zeros(1), np.ones(1), [0.0, 1.0])
+        # Few batches give a spread that is tiny by luck, so lean on the rest of the batch.
+        variance += TYPICAL_SHARE * 10 / count * np.median(variance, axis=0)
+        moves = np.abs(np.diff(centre, axis=0, prepend=centre[:1]))
+        sudden = np.maximum(moves - np.median(_nearby(moves, 4), axis=2), 0)
+        variance += (JUMP_ERROR * _nearby(sudden, 2)[:, :, 1:].max(axis=2)) ** 2
+        variance += (SLOPE_ERROR * np.gradient(centre, axis=0)) ** 2 if warped else 0
+        sharp = np.hypot(aligning_scale(values, centre, hindsight, count), floor) if warped else None
         ages = np.concatenate([np.arange(len(run.samples), dtype=float) for run in runs])[:, None]
         age = mean_by_position(position, ages, length)
-        age_variance = mean_by_position(position, (ages - age[position]) ** 2, length, reach)
-        age_spread = np.sqrt(age_variance + (0.02 * age) ** 2 + 1)
-        return cls(centre, np.sqrt(variance + floor**2), phase, age[:, 0], age_spread[:, 0])
+        age_spread = np.sqrt(_variance(ages, age, position, count) + (0.02 * age) ** 2 + 1)
+        ends = [run.position[-1] for run in runs]
+        end = [float(np.mean(ends)), float(np.hypot(np.std(ends), 0.03 * length + 1))]
+        return cls(centre, np.sqrt(variance + floor**2), sharp, phase, age[:, 0], age_spread[:, 0], end)
 
     @cached_property
     def aligner(self) -> Aligner:
-        return Aligner(self.centre, self.scale, self.phase)
+        return Aligner(self.centre, self.scale if self.sharp_scale is None else self.sharp_scale, self.phase)
+
+    def shortfall(self, position: int) -> float:
+        """The severity of a batch's ending here."""
+        return (self.end[0] - position) / self.end[1] / EARLIEST_END
 
 
 @dataclass(frozen=True)
@@ -73,16 +113,8 @@ class Placement:
     progress: np.ndarray  # 0 to 1
 
     @property
-    def slip(self) -> np.ndarray:
-        return self.lag
-
-    @property
     def pace(self) -> np.ndarray:
         return np.abs(self.lag) / self.lag_spread
-
-    @property
-    def shortfall(self) -> float:
-        return 0.0
 
 
 @dataclass(frozen=True)
@@ -99,7 +131,9 @@ class Reference(Stored):
     def _stacked(self) -> tuple[np.ndarray, ...]:
         """All grades end to end, so that one index looks everything up."""
         starts = np.cumsum([0, *(len(grade.phase) for grade in self.grades)])
-        progress = np.concatenate([np.linspace(0, 1, len(grade.phase)) for grade in self.grades])
+        progress = np.concatenate(
+            [np.minimum(np.arange(len(grade.phase)) / max(grade.end[0], 1), 1) for grade in self.grades]
+        )
         parts = ("centre", "scale", "age", "age_spread")
         return starts, progress, *(np.concatenate([getattr(grade, part) for grade in self.grades]) for part in parts)
 

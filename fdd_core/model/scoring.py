@@ -15,9 +15,14 @@ from fdd_core.model.reference import Placement
 from fdd_core.model.tracking import Streaks, track
 from fdd_core.stored import Stored
 
-PACE, CONSTANT = "pace", "constant_tags"
+PACE, CONSTANT, STUCK = "pace", "constant_tags", "stuck_tags"
 CONSTANT_LIMIT = 2.0  # on ln(1 + deviation), since such a tag's scale is next to nothing
-WATCHES = (Statistic(PACE, "Pace of the batch"), Statistic(CONSTANT, "Tags that were constant"))
+RESTLESS = 20  # a tag that is frozen after this many repeats or fewer hardly ever stood still in training
+WATCHES = (
+    Statistic(PACE, "Pace of the batch"),
+    Statistic(CONSTANT, "Tags that were constant"),
+    Statistic(STUCK, "Stuck tags"),
+)
 
 
 def verdict_of(method: Method, rows: Rows, severity: np.ndarray) -> dict[str, float]:
@@ -50,16 +55,25 @@ class Scorer(Stored):
             statistics[PACE] = placement.pace
         if not self.detector.all_vary:
             statistics[CONSTANT] = np.log1p(np.fmax.reduce(np.abs(z[:, ~self.detector.varying]), axis=1, initial=0))
+        streaks = track(samples.values, self._evidence(z, scores), state.setdefault("tracking", {}))
+        if STUCK in self.limits.names:
+            statistics[STUCK] = self.stuck(streaks).max(axis=1)
         severities = self.limits.severities(statistics)
         gaps = np.isnan(z).sum(axis=1)
         # With nothing measured, a low severity would pass for health.
         severity = np.where(gaps == z.shape[1], np.nan, severities.max(axis=0))
-        size, evidence = self._fault(z, scores)
-        streaks = track(samples.values, evidence, state.setdefault("tracking", {}))
         alarm = policy.apply(severity, state.setdefault("alarm", {}))
-        return Step(
-            self, samples, placement, z, rows, scores, statistics, severities, severity, alarm, gaps, size, streaks
-        )
+        return Step(self, samples, placement, z, rows, scores, statistics, severities, severity, alarm, gaps, streaks)
+
+    @cached_property
+    def _per_repeat(self) -> np.ndarray:
+        return np.where(self.frozen_after <= RESTLESS, 1 / self.frozen_after, 0)
+
+    def stuck(self, streaks: Streaks) -> np.ndarray:
+        """Samples x tags, over 1 where a restless tag is frozen. When most are, it is the feed and not the plant."""
+        stuck = streaks.held * self._per_repeat * (streaks.missing <= RESTLESS)
+        frozen = (stuck > 0.5).sum(axis=1, keepdims=True)
+        return np.where(frozen > max(1, np.count_nonzero(self._per_repeat) / 2), 0, stuck)
 
     def widen(self, own: np.ndarray, rest: np.ndarray | float) -> np.ndarray:
         """Columns for all tags from those of the varying ones."""
@@ -70,13 +84,12 @@ class Scorer(Stored):
         wide[:, self.detector.varying] = own
         return wide
 
-    def _fault(self, z: np.ndarray, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
-        if scores.fault is not None:
-            return self.widen(scores.fault[0], z), self.widen(scores.fault[1], z)
+    def _evidence(self, z: np.ndarray, scores: Scores) -> np.ndarray:
+        if scores.evidence is not None:
+            return self.widen(scores.evidence, z)
         if scores.normal is None:
-            return z, z
-        size = z - self.widen(scores.normal[0], 0.0)
-        return size, size / self.widen(scores.normal[1], 1.0)
+            return z
+        return (z - self.widen(scores.normal[0], 0.0)) / self.widen(scores.normal[1], 1.0)
 
     def view_named(self, name: str | None) -> str:
         views = [view.name for view in self.detector.method.views]
@@ -100,12 +113,11 @@ class Step:
     severity: np.ndarray
     alarm: np.ndarray
     gaps: np.ndarray
-    size: np.ndarray  # of each tag's fault, in standard deviations
     streaks: Streaks
 
     @property
     def frozen(self) -> np.ndarray:
-        return self.streaks.held >= self.scorer.frozen_after
+        return self.streaks.held > self.scorer.frozen_after
 
     def columns(self) -> dict[str, np.ndarray | float]:
         """The columns of `score`, less the role columns; one number stands for a whole column."""
@@ -126,12 +138,20 @@ class Step:
 
     def contributions(self, view: str | None = None) -> np.ndarray:
         scorer = self.scorer
-        own = self.scores.explain(scorer.view_named(view))
-        if scorer.detector.all_vary:
-            return own
-        # A constant tag that has moved outweighs the rest, the more the further it has gone.
-        moved = np.log1p(np.abs(np.nan_to_num(self.z))) / CONSTANT_LIMIT
-        return scorer.widen(own, np.where(moved > 1, moved * (np.abs(own).max(axis=1, keepdims=True) + 1), 0))
+        view = scorer.view_named(view)
+        blame = scorer.widen(self.scores.explain(view), 0.0)
+        # A constant tag that has moved, or a stuck one, outweighs the rest.
+        watched = np.where(scorer.detector.varying, 0, np.log1p(np.abs(np.nan_to_num(self.z))) / CONSTANT_LIMIT)
+        if STUCK in self.statistics and view == scorer.view_named(None):
+            watched = np.maximum(watched, np.minimum(scorer.stuck(self.streaks), 2))
+        return np.where(watched > 1, watched * (np.abs(blame).max(axis=1, keepdims=True) + 1), blame)
+
+    def fault_sizes(self, row: int, suspects: np.ndarray) -> np.ndarray:
+        """How far each tag is off, in its own units, given a mask of the tags that are to blame."""
+        if self.scores.fault_sizes is None:
+            return np.nan_to_num(self.samples.values[row] - self.normal()[0][row])
+        sizes = self.scores.fault_sizes(row, suspects[self.scorer.detector.varying])
+        return np.nan_to_num(self.scorer.widen(sizes[None], self.z[row])[0]) * self.placement.scale[row]
 
     def normal(self) -> tuple[np.ndarray, np.ndarray]:
         """Each tag's expected value and standard deviation, in its own units."""
@@ -147,7 +167,8 @@ class Step:
         statistics = verdict_of(self.scorer.detector.method, self.rows, self.severities[:own].max(axis=0))
         severity = float(limits.severity({name: np.array([value]) for name, value in statistics.items()})[0])
         watched = float(np.quantile(self.severities[own:], 0.95, axis=1).max(initial=0))
-        unfinished = self.placement.shortfall if self.scorer.is_batch else 0.0
+        trajectory = self.scorer.detector.reference.grades[self.placement.grade[-1]]
+        unfinished = trajectory.shortfall(int(self.placement.position[-1]))
         severity = max([severity, *(other for other in (watched, unfinished) if other > 1)])
         named = {f"{name}_limit": limit for name, limit in zip(limits.names, limits.limit.tolist(), strict=True)}
         return statistics | named | {"severity": np.nan if np.isnan(self.severity).all() else severity}

@@ -1,5 +1,7 @@
 """Finding the bad batches among the "good" ones, by medians, so that two alike cannot hide each other."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fdd_core.methods.positions import mean_by_position
@@ -7,31 +9,55 @@ from fdd_core.model.reference import Run
 from fdd_core.model.training import FEWEST_BATCHES, FEWEST_BATCHES_A_GRADE, Material
 
 SEGMENTS = 8
-ODD_BEYOND = 7.0  # robust standard deviations
+# Distances from the median batch, in robust standard deviations.
+NOTABLE, ODD, GROSS = 3.5, 5.0, 14.0
 MOST_ODD = 0.2
 
 
-def odd_batches(material: Material) -> dict[str, int]:
-    """Name -> the tag in which it differs most, for the few batches that lie far from the rest of their grade."""
-    found: list[tuple[float, str, int]] = []
+@dataclass(frozen=True)
+class OddBatch:
+    name: str
+    tag: int  # in which it differs most
+    distance: float
+    is_variant: bool  # it looks like a rarer way to run, which a model that left it out would alarm on for ever
+
+
+def odd_batches(material: Material) -> list[OddBatch]:
+    """The few batches that lie far from the rest of their grade, the oddest first."""
+    found = []
     for grade, phase in enumerate(material.phases):
         runs = [run for run in material.runs if run.grade == grade]
-        distance = _distances(runs, len(phase), material.floor)
-        ranked = sorted(((own.max(), run.name, int(own.argmax())) for run, own in zip(runs, distance, strict=True)))
-        found += [entry for entry in ranked[FEWEST_BATCHES_A_GRADE:] if entry[0] > ODD_BEYOND]
+        odd = _in_grade(runs, len(phase), material.floor)
+        found += sorted(odd, key=lambda batch: -batch.distance)[: len(runs) - FEWEST_BATCHES_A_GRADE]
     count = len(material.runs)
     most = min(int(MOST_ODD * count), count - FEWEST_BATCHES + 1)
-    return {name: tag for _, name, tag in sorted(found, reverse=True)[:most]}
+    return sorted(found, key=lambda batch: -batch.distance)[:most]
 
 
-def _distances(runs: list[Run], length: int, floor: np.ndarray) -> np.ndarray:
-    """Batches x tags: the distance from the median batch, in the worst quarter of the batch."""
+def _in_grade(runs: list[Run], length: int, floor: np.ndarray) -> list[OddBatch]:
     step = -(-length // (16 * SEGMENTS))
-    points = -(-length // step)
-    profiles = np.stack([mean_by_position(run.hindsight // step, run.samples.values, points) for run in runs])
-    offsets = np.abs(profiles - np.median(profiles, axis=0))
-    segments = np.stack([part.mean(axis=1) for part in np.array_split(offsets, min(SEGMENTS, points), axis=1)], axis=1)
-    usual = np.quantile(segments, 0.7, axis=0)
-    distance = segments / (np.sqrt(usual**2 + np.mean(usual, axis=0) ** 2 / 2) + floor)
+    profiles = np.stack(
+        [mean_by_position(run.hindsight // step, run.samples.values, -(-length // step)) for run in runs]
+    )
+    middle = np.median(profiles, axis=0)
+    parts = np.array_split(profiles - middle, min(SEGMENTS, len(middle)), axis=1)
+    offsets = np.abs(np.stack([part.mean(axis=1) for part in parts], axis=1))
+    usual = np.quantile(offsets, 0.7, axis=0)
+    scaled = offsets / (np.sqrt(usual**2 + np.mean(usual, axis=0) ** 2 / 2) + floor)
     seen = np.array([~np.isnan(run.samples.values).all(axis=0) for run in runs])
-    return np.quantile(distance, 0.8, axis=1) * seen
+    distances = np.quantile(scaled, 0.8, axis=1) * seen  # batches x tags, in the worst quarter of the batch
+    odd = []
+    for index in np.flatnonzero(distances.max(axis=1) > ODD):
+        own, tag = distances[index], int(distances[index].argmax())
+        common = (distances[:, tag] > max(NOTABLE, own[tag] / 3)).sum() >= max(3, 0.1 * len(runs))
+        coherent = own[tag] < GROSS and (own > NOTABLE).sum() >= 2
+        retimed = (own > NOTABLE).sum() == 1 and _is_retimed(profiles[index, :, tag], middle[:, tag])
+        odd.append(OddBatch(runs[index].name, tag, float(own[tag]), bool(common or coherent or retimed)))
+    return odd
+
+
+def _is_retimed(profile: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether the tag only made its usual large move at another time."""
+    span = np.ptp(usual)
+    inside = usual.min() - 0.1 * span <= profile.min() and profile.max() <= usual.max() + 0.1 * span
+    return bool(inside and np.abs(profile - usual).max() > 0.5 * span)

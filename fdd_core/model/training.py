@@ -105,7 +105,7 @@ def arrange(
     runs = [Run(name, samples, zeros, zeros) for (name, samples), zeros in zip(named.items(), origin, strict=True)]
     floor = _floor(runs)
     if not is_batch:
-        runs, modes = _with_modes(runs, layout, method.uses_modes)
+        runs, modes = _with_modes(runs, layout, floor, method.uses_modes)
         return Material(runs, [np.array([UNKNOWN])], floor, modes, is_batch=False)
     grades, names, labelled = _grades(runs, layout, method.uses_modes)
     even = len({len(run.samples) for run in runs}) == 1 and not layout.phases
@@ -141,7 +141,7 @@ def _grades(runs: list[Run], layout: Layout, find: bool) -> tuple[np.ndarray, li
     return grades, [f"grade {number + 1}" for number in range(grades.max() + 1)], False
 
 
-def _with_modes(runs: list[Run], layout: Layout, wanted: bool) -> tuple[list[Run], list[str]]:
+def _with_modes(runs: list[Run], layout: Layout, floor: np.ndarray, wanted: bool) -> tuple[list[Run], list[str]]:
     modes, names = np.zeros(sum(len(run.samples) for run in runs), np.int64), ["mode 1"]
     if wanted and layout.modes:
         labels = pd.Series(np.concatenate([run.samples.mode for run in runs]))
@@ -152,7 +152,7 @@ def _with_modes(runs: list[Run], layout: Layout, wanted: bool) -> tuple[list[Run
             )
     elif wanted:
         table = pd.DataFrame(np.concatenate([run.samples.values for run in runs]), copy=False)
-        modes = find_modes(((table - table.mean()) / table.std()).ffill().fillna(0).to_numpy())
+        modes = find_modes(((table - table.mean()) / floor.clip(table.std().to_numpy())).ffill().fillna(0).to_numpy())
         names = [f"mode {number + 1}" for number in range(modes.max() + 1)]
     pieces = np.split(modes, np.cumsum([len(run.samples) for run in runs])[:-1])
     return [replace(run, samples=replace(run.samples, mode=own)) for run, own in zip(runs, pieces, strict=True)], names
