@@ -8,7 +8,7 @@ import numpy as np
 
 from fdd_core.methods.base import Statistic
 from fdd_core.model.replay import Replay
-from fdd_core.model.scoring import CONSTANT, WATCHES
+from fdd_core.model.scoring import PACE, WATCHES
 from fdd_web import charts
 from fdd_web.charts import plain
 from fdd_web.monitor.events import spells
@@ -109,7 +109,13 @@ def _severity(replay: Replay, window: Window) -> Chart:
 
 
 def _shown_statistics(replay: Replay) -> list[Statistic]:
-    return [it for it in replay.model.statistics if it.name != CONSTANT or replay.scores[CONSTANT].max() > 0.1]
+    """What is watched beside the method gets a chart only when it comes near its limit; the pace always has one."""
+    scores = replay.scores
+    return [
+        it
+        for it in replay.model.statistics
+        if it not in WATCHES or it.name == PACE or (scores[it.name] > scores[f"{it.name}_limit"] / 2).any()
+    ]
 
 
 def _statistic(replay: Replay, window: Window, statistic: Statistic) -> Chart:
@@ -190,7 +196,7 @@ def _heat_map(replay: Replay, window: Window, view: str | None) -> tuple[Chart, 
     blame = np.nan_to_num(replay.contributions(view).to_numpy()[rows]).clip(0)
     heat = np.sqrt(blame / (blame.max(axis=1, keepdims=True) + 1e-300)) * np.minimum(severity[rows, None], 1) ** 2
     worst = _in_order_of_onset(heat, replay.step.alarm[rows] & (rows >= 0))
-    signed = (heat * np.where(replay.step.size[rows] < 0, -1, 1))[:, worst].T.round(2)
+    signed = (heat * np.where(replay.deviations.to_numpy()[rows] < 0, -1, 1))[:, worst].T.round(2)
     tags = [replay.model.tags[index] for index in worst]
     scale = [[0, charts.LOW], [0.45, charts.LOW + "00"], [0.55, charts.HIGH + "00"], [1, charts.HIGH]]
     trace = _cells(edges, rows, signed, zmin=-1, zmax=1, colorscale=scale, ygap=2, hoverinfo="none")

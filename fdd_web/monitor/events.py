@@ -6,6 +6,7 @@ import numpy as np
 
 from fdd_core.model.replay import Replay
 from fdd_core.model.scoring import PACE
+from fdd_core.model.tracking import OFF_BEYOND
 
 # Shorter gaps are only marked on the charts, and a mode that lasts less is no change of mode.
 FEWEST_SAMPLES = 3
@@ -46,12 +47,14 @@ def _alarms(replay: Replay) -> list[Event]:
 
 def _cause(replay: Replay, row: int, index: int) -> str:
     """High or low is said only of a tag that is off by itself; others may just be out of step."""
-    step, tag = replay.step, replay.model.tags[index]
-    if replay.model.statistics[int(step.severities[:, row].argmax())].name == PACE:
+    tag, deviation = replay.model.tags[index], replay.deviations.iat[row, index]
+    if replay.model.statistics[int(replay.step.severities[:, row].argmax())].name == PACE:
         return "Batch off its usual pace"
-    if not step.streaks.off[row, index] or tag in step.scorer.layout.states or replay.frozen.iat[row, index]:
+    if replay.frozen.iat[row, index]:
+        return f"{tag} stuck"
+    if abs(deviation) < OFF_BEYOND or tag in replay.model.scorer.layout.states:
         return tag
-    return f"{tag} {'high' if step.size[row, index] > 0 else 'low'}"
+    return f"{tag} {'high' if deviation > 0 else 'low'}"
 
 
 def _data_alerts(replay: Replay) -> list[Event]:

@@ -11,6 +11,7 @@ from fdd_web import charts
 from fdd_web.charts import plain
 from fdd_web.monitor.lines import Window
 
+EARLY_END = 0.85
 MOST_BARS = 60
 TRACE_POINTS = 600
 
@@ -41,9 +42,9 @@ def whole_batch(replay: Replay, view: str | None = None) -> tuple[str, list[Susp
         return "No tag has a reading, so this batch cannot be judged.", suspects
     if severity <= 1:
         return "As a whole, this batch is like the good ones.", suspects
-    if replay.step.placement.shortfall >= severity:
-        return f"This batch ended early, at {replay.step.placement.progress[-1]:.0%} of its usual course.", suspects
-    return f"As a whole, this batch is unlike the good ones. {suspects[0].tag} differs most.", suspects
+    progress = replay.scores["progress"].iloc[-1] if replay.model.is_batch else 1
+    early = f" It ended at {progress:.0%} of its usual course." if progress < EARLY_END else ""
+    return f"As a whole, this batch is unlike the good ones.{early} {suspects[0].tag} differs most.", suspects
 
 
 def bars(replay: Replay, suspects: list[Suspect]) -> list[Bar]:
