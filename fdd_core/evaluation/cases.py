@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -78,6 +79,8 @@ def marked(case: Case, mark: Mark) -> Case:
         raise InputError(f"{case.name} has no tag {unknown[0]!r} to blame. Its tags are {listed(case.data.tags, 20)}.")
     try:
         onset = _row_at(case.data, mark.start.strip().lower())
+    except InputError:
+        raise
     except (ValueError, TypeError, OverflowError):
         allowed = ONSET_HELP if case.data.has_real_times else "a sample number, since the data has no real times"
         raise InputError(f"The fault in {case.name} cannot start at {mark.start!r}. Give {allowed}.") from None
@@ -110,9 +113,9 @@ def _row_at(data: Dataset, text: str) -> int:
 
 def _on_the_clock(text: str, first: pd.Timestamp, last: pd.Timestamp) -> pd.Timestamp:
     if not re.fullmatch(r"\d\d?:\d\d(:\d\d)?", text):
-        return pd.to_datetime(text.upper(), format="ISO8601")
+        return pd.Timestamp(datetime.fromisoformat(text))
     moment, day = pd.Timestamp(f"{first.date()} {text}"), pd.Timedelta(days=1)
-    moment += day * (moment < first.floor("min"))
+    moment += day * int(moment < first.floor("min"))
     if moment + day <= last:
         raise InputError(
             f"The run passes {text} on more than one day. Give the date too, as in {moment:%Y-%m-%d %H:%M}."

@@ -97,9 +97,7 @@ def compare(
             f"All of the test data was used to train {listed(trained)}, so it would prove nothing. "
             "Choose other data, or fit again with some good batches held back."
         )
-    normal = [case for case in tests if case.onset is None]
-    if add and not normal:
-        raise InputError("Faults are added to normal tests, and none is left. Add normal data, or add no faults.")
+    normal = planning.normal_runs(tests)
     tests += planning.with_added_faults(models, normal, list(dict.fromkeys(add)), size, add_to)
     outcomes, traces = _judge_all(models, tests, report)
     return Comparison(_listing(tests), outcomes, _biases(models, normal, report), left_out, traces)

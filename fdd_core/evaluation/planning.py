@@ -46,6 +46,12 @@ def _seen_rows(case: Case, model: Model) -> np.ndarray:
     return np.repeat(np.convolve(seen, [1, 1, 1])[1:-1] > 0, np.diff(edges))
 
 
+def normal_runs(tests: Sequence[Case]) -> list[Case]:
+    """The normal tests or, failing those, what comes before each recorded fault."""
+    whole = [case for case in tests if case.onset is None]
+    return whole or [case.part(0, case.onset) for case in tests if case.onset and case.onset >= SMALLEST_BLOCK]
+
+
 def normal_spreads(model: Model, normal: Sequence[Case]) -> pd.Series:
     """The typical standard deviation of each analogue tag's normal band, in its own units."""
     replays = [model.replay(case.window(0, model.is_batch).data) for case in normal[:RUNS_FOR_SPREADS]]

@@ -73,3 +73,28 @@ def boiler(rows: int, seed: int = 0) -> pd.DataFrame:
 
 def with_gaps(frame: pd.DataFrame, share: float, seed: int = 0) -> pd.DataFrame:
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+
+
+def two_clusters(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Normal samples around all +2 or all -2, and faulty ones between the two."""
+    random = np.random.default_rng(seed)
+    return _sensors(random.normal(random.choice([-2, 2], (rows, 1)), 0.5, (rows, 4)), random.normal(0, 0.5, (rows, 4)))
+
+
+def circle(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Normal samples on the unit circle, and faulty ones at its centre."""
+    random = np.random.default_rng(seed)
+    angle = random.uniform(0, 2 * np.pi, rows)
+    return _sensors(random.normal(np.c_[np.cos(angle), np.sin(angle)], 0.08), random.normal(0, 0.1, (rows, 2)))
+
+
+def cubic_curve(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Normal samples along (t, t^2, t^3), and faulty ones with the second 0.4 high."""
+    random = np.random.default_rng(seed)
+    normal, faulty = random.normal(random.uniform(-1, 1, (2, rows, 1)) ** [1, 2, 3], 0.05)
+    return _sensors(normal, faulty + [0, 0.4, 0])
+
+
+def _sensors(normal: np.ndarray, faulty: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    names = SENSORS[: normal.shape[1]]
+    return pd.DataFrame(normal, columns=names), pd.DataFrame(faulty, columns=names)

@@ -8,7 +8,7 @@ import numpy as np
 from fdd_core.methods.base import Method, Options, Rows, Scores, State, Statistic, Training, View
 from fdd_core.methods.descent import Adam, logistic, mini_batches, softplus
 from fdd_core.methods.options import Option
-from fdd_core.methods.quadratic import thinned, whitener
+from fdd_core.methods.quadratic import fault_estimate, of_suspects, thinned, whitener
 from fdd_core.stored import Stored
 
 BATCH_SIZE, MAX_STEPS, RATE, DECAY, GIBBS_ROUNDS = 62, 2000, 0.03, 1e-4, 5
@@ -105,9 +105,9 @@ class Gbrbm(Method):
     purpose = "Learns normal operation that is curved or falls into clusters, and charts how unlikely each sample is."
     statistics = (Statistic("free_energy", "Free energy"),)
     views = (
-        View("unusual", "Free energy, against each tag's usual part"),
-        View("paper", "Free energy of each tag alone (the paper's)"),
-        View("free_energy", "Free energy, raw parts", adds_up_to="free_energy"),
+        View("unusual", "Free energy"),
+        View("paper", "Each tag alone (paper)"),
+        View("free_energy", "Raw parts", adds_up_to="free_energy"),
     )
     options = (
         Option("hidden_units", "Hidden units", int, 16, "More can learn more shapes, and need more data.", 1, 256),
@@ -138,7 +138,9 @@ class Gbrbm(Method):
             mean, spread = self.usual[view]
             return np.abs(_SPLITS[view](self.machine, self.whitening, rows.z) - mean) / spread
 
-        return Scores({"free_energy": self.machine.free_energy(rows.z @ self.whitening) - self.median}, explain)
+        energy = self.machine.free_energy(rows.z @ self.whitening) - self.median
+        evidence, sizes = fault_estimate(rows.z, self.whitening)
+        return Scores({"free_energy": energy}, explain, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z))
 
     def describe(self) -> dict[str, Any]:
         return {"hidden_units": len(self.machine.hidden_bias)}

@@ -12,7 +12,16 @@ from fdd_core.methods.base import Method, Options, Rows, Scores, State, Training
 from fdd_core.methods.limits import kernel_quantile
 from fdd_core.methods.options import Option
 from fdd_core.methods.pca import COMPONENTS, SPE_AND_T2_VIEWS, T2_AND_SPE, check_components, components_for
-from fdd_core.methods.quadratic import additive, covariance, reconstructed, squared_length, thinned, whitener
+from fdd_core.methods.quadratic import (
+    additive,
+    covariance,
+    fault_estimate,
+    of_suspects,
+    reconstructed,
+    squared_length,
+    thinned,
+    whitener,
+)
 
 FACTOR_ROWS = 500  # a step costs the square of this
 TOLERANCE = 1e-6
@@ -76,6 +85,7 @@ class Gpnmf(Method):
     basis: np.ndarray  # tags x components
     t2_root: np.ndarray
     spe_root: np.ndarray
+    whitening: np.ndarray
     explained: float
     limits: np.ndarray  # of T2 and SPE, which weigh them in the ranking
 
@@ -100,7 +110,8 @@ class Gpnmf(Method):
         to_scores = np.linalg.pinv(basis, rcond=1e-8).T
         spe_root = np.eye(len(basis)) - to_scores @ basis.T
         explained = 1 - float(np.trace(spe_root @ covariance(z)) / np.trace(covariance(z)))
-        return cls(basis, to_scores @ whitener(z @ to_scores, cutoff=1e-14), spe_root, explained, np.ones(2))
+        t2_root = to_scores @ whitener(z @ to_scores, cutoff=1e-14)
+        return cls(basis, t2_root, spe_root, whitener(z, ridge=1e-3), explained, np.ones(2))
 
     def inner(self, rows: Rows) -> np.ndarray:
         return np.column_stack([squared_length(rows.z @ self.t2_root), squared_length(rows.z @ self.spe_root)])
@@ -118,7 +129,9 @@ class Gpnmf(Method):
             weighed = [root / np.sqrt(limit) for root, limit in zip(roots.values(), self.limits, strict=True)]
             return reconstructed(rows.z, np.hstack(weighed))
 
-        return Scores(dict(zip(roots, self.inner(rows).T, strict=True)), explain)
+        statistics = dict(zip(roots, self.inner(rows).T, strict=True))
+        evidence, sizes = fault_estimate(rows.z, self.whitening)
+        return Scores(statistics, explain, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z))
 
     def describe(self) -> dict[str, Any]:
         """The components are not orthogonal, so only together do they have a share of the variance."""

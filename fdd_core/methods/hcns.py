@@ -12,7 +12,7 @@ from fdd_core.methods.layers import Layer, Weight, extract, high_order, low_orde
 from fdd_core.methods.limits import kernel_quantile, t2_limit
 from fdd_core.methods.mode_choice import follow_in_order, follow_modes
 from fdd_core.methods.options import Option
-from fdd_core.methods.quadratic import additive, reconstructed, whitener
+from fdd_core.methods.quadratic import additive, fault_estimate, of_suspects, reconstructed, whitener
 
 FEWEST_LABELLED_ROWS = 10
 RIDGE = 1e-6
@@ -31,11 +31,11 @@ class Plan:
 
 def _statistics(plans: tuple[Plan, ...]) -> tuple[Statistic, ...]:
     names = [(plan.name, plan.label) for plan in plans] + [("residual", "Residual")]
-    return tuple(Statistic(f"T2_{name}", f"{label} T², over its inner limit") for name, label in names)
+    return tuple(Statistic(f"T2_{name}", f"{label} T²") for name, label in names)
 
 
 def _views(plans: tuple[Plan, ...]) -> tuple[View, ...]:
-    parts = (View(each.name, each.label.split(",")[0], adds_up_to=each.name) for each in _statistics(plans))
+    parts = (View(each.name, each.label.removesuffix(" T²"), adds_up_to=each.name) for each in _statistics(plans))
     return (View("combined", "Most likely cause"), *parts)
 
 
@@ -59,7 +59,7 @@ _SWITCHING = (
 
 @dataclass(frozen=True)
 class Layered(Method):
-    """Layers common to all modes, then each mode's own, then a residual. Every statistic is |x root|^2."""
+    """Layers common to all modes, then each mode's own, then a residual. A statistic is |x root|^2 over its limit."""
 
     plans: ClassVar[tuple[Plan, ...]]
     needs_quality = True
@@ -166,9 +166,18 @@ class Layered(Method):
             return blame
 
         statistics = dict(zip(names, ratios[judged, np.arange(len(judged))].T, strict=True))
-        if not self.uses_modes:
-            return Scores(statistics, explain)
-        return Scores(statistics, explain, mode=current, normal=(self.centres[judged], self.spreads[judged]))
+        normal = self.centres[judged], self.spreads[judged]
+        mode = current if self.uses_modes else None
+        evidence, sizes = self._fault(rows.z, judged)
+        fault_sizes = of_suspects(sizes, rows.z - normal[0])
+        return Scores(statistics, explain, mode=mode, normal=normal, evidence=evidence, fault_sizes=fault_sizes)
+
+    def _fault(self, z: np.ndarray, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        size, evidence = np.empty_like(z), np.empty_like(z)
+        for mode in set(judged.tolist()):
+            own = judged == mode
+            evidence[own], size[own] = fault_estimate(self._scaled(z[own], mode), self._joined[mode][0])
+        return evidence, size * self.spreads[judged]
 
     def describe(self) -> dict[str, Any]:
         sizes = {plan.name: root.shape[1] for plan, root in zip(self.plans, self.roots[0], strict=False)}

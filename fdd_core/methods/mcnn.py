@@ -9,7 +9,7 @@ from fdd_core.errors import InputError
 from fdd_core.methods.base import Method, Options, Rows, Scores, State, Statistic, Training, View
 from fdd_core.methods.correlation_network import Network, measured_together, regression, train
 from fdd_core.methods.options import Option
-from fdd_core.methods.quadratic import covariance, reconstructed, squared_length, whitener
+from fdd_core.methods.quadratic import covariance, fault_estimate, of_suspects, reconstructed, squared_length, whitener
 from fdd_core.stored import Stored
 
 DECAYS = (0.001, 0.01, 0.1, 0.3)
@@ -77,9 +77,9 @@ class Mcnn(Method):
     purpose = "Predicts product quality from the tags, and says whether a fault affects it."
     statistics = (Statistic("T2_quality", "T² of predicted quality"), Statistic("T2_other", "T² unrelated to quality"))
     views = (
-        View("ranking", "Likeliest cause"),
-        View("T2_quality", "Effect on quality (fault backpropagation)", adds_up_to="T2_quality"),
-        View("T2_other", "T² unrelated to quality"),
+        View("combined", "Most likely cause"),
+        View("T2_quality", "Effect on quality", adds_up_to="T2_quality"),
+        View("T2_other", "Unrelated to quality"),
     )
     options = (
         Option("weight_decay", "Weight decay", float, None, "More makes a smoother model; found by validation.", 0, 10),
@@ -148,10 +148,13 @@ class Mcnn(Method):
         def explain(view: str) -> np.ndarray:
             if view == "T2_quality":
                 return self._backpropagate(rows.z)
-            return reconstructed(rows.z, self.whitening if view == "ranking" else self.other_root)
+            return reconstructed(rows.z, self.whitening if view == "combined" else self.other_root)
 
         statistics = {"T2_quality": squared_length(features @ self.quality_root), "T2_other": squared_length(other)}
-        return Scores(statistics, explain, predicted=self.predictor.predict(features))
+        predicted, (evidence, sizes) = self.predictor.predict(features), fault_estimate(rows.z, self.whitening)
+        return Scores(
+            statistics, explain, predicted=predicted, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z)
+        )
 
     def _backpropagate(self, z: np.ndarray) -> np.ndarray:
         """The gradient of T2_quality by the tags, integrated along the line from normal to each sample."""

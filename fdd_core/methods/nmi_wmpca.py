@@ -44,15 +44,15 @@ class NmiWmpca(Method):
     title = "Mutual-information weighted MPCA (NMI-WMPCA)"
     purpose = "For small, gradual faults when there are few good batches: one model for each tag, fused into one."
     statistics = (
-        Statistic("T2", "T² over its limit, fused"),
-        Statistic("SPE", "SPE over its limit, fused"),
-        Statistic("BIS_T2", "Fused fault probability by T²", alarms=False),
-        Statistic("BIS_SPE", "Fused fault probability by SPE", alarms=False),
+        Statistic("T2", "Fused T²"),
+        Statistic("SPE", "Fused SPE"),
+        Statistic("BIS_T2", "Fault probability by T²", alarms=False),
+        Statistic("BIS_SPE", "Fault probability by SPE", alarms=False),
     )
     views = (
         View("SPE", "SPE", adds_up_to="SPE"),
         View("T2", "T²", adds_up_to="T2"),
-        View("paper", "Share of each tag's model (the paper's)"),
+        View("paper", "Each tag's model (paper)"),
     )
     options = (COMPONENTS,)
 

@@ -1,6 +1,10 @@
 """Statistics of the form |z B|^2, where B is called the root, and the ways to share them among tags."""
 
+from collections.abc import Callable
+
 import numpy as np
+
+PLAINLY_OFF = 3.0  # standard deviations
 
 
 def thinned(rows: np.ndarray, at_most: int) -> np.ndarray:
@@ -37,3 +41,19 @@ def additive(z: np.ndarray, root: np.ndarray) -> np.ndarray:
 def reconstructed(z: np.ndarray, root: np.ndarray) -> np.ndarray:
     """How far |z root|^2 would fall if each tag alone were corrected. It ranks tags and adds up to nothing."""
     return (z @ root @ root.T) ** 2 / np.maximum(squared_length(root), np.finfo(float).tiny)
+
+
+def fault_estimate(z: np.ndarray, whitening: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each tag is off, in its own standard errors and in z.
+
+    A tag can be far from what the others imply while inside its normal band, even on the other side of its mean.
+    """
+    precision = np.sqrt(np.maximum(squared_length(whitening), 1e-12))
+    given_others = z @ whitening @ whitening.T / precision
+    plain = np.abs(z) > PLAINLY_OFF
+    return np.where(plain, z, given_others), np.where(plain, z, given_others / precision)
+
+
+def of_suspects(sizes: np.ndarray, z: np.ndarray) -> Callable[[int, np.ndarray], np.ndarray]:
+    """Scores.fault_sizes: the estimate for suspects only, since a faulty tag spoils those of the others."""
+    return lambda row, suspects: np.where(suspects, sizes[row], z[row])

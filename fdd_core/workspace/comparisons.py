@@ -54,7 +54,7 @@ def run_as_job(
         chosen[name] = models.load(workspace, record.id)
     cases = [case for dataset_id in dataset_ids for case in _cases(workspace, dataset_id, len(dataset_ids) > 1)]
     comparison = compare(chosen, cases, add, size, add_to, job.progress)
-    title = f"{', '.join(chosen)} on {', '.join(datasets.get(workspace, it).name for it in dataset_ids)}"
+    title = f"{', '.join(datasets.get(workspace, it).name for it in dataset_ids)} ({', '.join(chosen)})"
     request = {"model_ids": model_ids, "dataset_ids": dataset_ids, "add": add, "size": size, "add_to": add_to}
     return _store(job, comparison, title, request)
 

@@ -35,7 +35,7 @@ def form(asked: dict[str, Any]) -> html.Div:
     data_choice = _many("compare-data", {it.id: it.name for it in all_data}, data_ids)
     run = dbc.Button([icon("play-fill"), "Compare"], id="compare-run", disabled=not allowed("engineer"))
     options = {"singleClickEdit": True, "stopEditingWhenCellsLoseFocus": True}
-    marks = table([], [], height="calc(100vh - 345px)", options=options, id="compare-marks", getRowId="params.data.key")
+    marks = table([], [], height="calc(100vh - 250px)", options=options, id="compare-marks", getRowId="params.data.key")
     choices = panel("Models and data", field("Models", model_choice), field("Test data", data_choice))
     return html.Div(
         [

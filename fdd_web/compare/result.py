@@ -47,7 +47,7 @@ def result(comparison_id: int) -> list[Any]:
     return [
         header,
         panel(comparison.advice, summary, _scope(comparison), tools=_export("summary")),
-        panel(None, dbc.Tabs(tabs, className="mb-2")),
+        panel(None, dbc.Tabs(tabs, className="compare-tabs mb-2")),
         dcc.Store(id="compare-id", data=comparison_id),
         dcc.Download(id="compare-download"),
     ]
