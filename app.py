@@ -10,6 +10,7 @@ from dash import Dash
 from fdd_core.workspace.workspace import Workspace
 from fdd_web import api, context, shell
 from fdd_web.access import protect
+from fdd_web.data import uploads
 from fdd_web.models import files as model_files
 from fdd_web.monitor.routes import routes as monitor_routes
 
@@ -38,6 +39,7 @@ def create_app(workspace: Workspace) -> Dash:
     app.server.register_blueprint(monitor_routes)
     app.server.register_blueprint(api.routes)
     app.server.register_blueprint(model_files.routes)
+    app.server.register_blueprint(uploads.routes)
     protect(app.server, workspace)
     return app
 

@@ -86,7 +86,7 @@ def _second_pass(wall: np.ndarray, rows: np.ndarray, groups: np.ndarray | None, 
                 continue
         for tag in [within[it] for it in by_tag] or [within]:
             again[tag] = _after_setback(wall[tag], certain)
-            hourly = len(tag) == 2 and 0 < tag[0] and wall[tag[0]] - wall[tag[0] - 1] == HOUR
+            hourly = len(tag) == 2 and tag[0] > 0 and wall[tag[0]] - wall[tag[0] - 1] == HOUR
             if not again[tag].any() and (certain or hourly) and pd.Series(wall[tag]).value_counts().max() == 2:
                 again[tag] = pd.Series(wall[tag]).duplicated()  # sorted by the clock, so the two hours interleave
     return again

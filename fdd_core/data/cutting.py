@@ -5,7 +5,7 @@ Both drive one state machine that sees only the present row, so they cut at the 
 
 import operator
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -143,8 +143,8 @@ def _moment(stamp: int, zone: Any) -> str:
 
 
 def axis_of(dataset: Dataset) -> np.ndarray:
-    """Stamps that cuts and marks refer to: the times, or where there are none the row numbers as seconds."""
-    if "time" in dataset.frame:
+    """Stamps that cuts and marks refer to: the times or, if none run throughout, the row numbers as seconds."""
+    if dataset.has_real_times or "time" in dataset.frame and dataset.frame["time"].is_monotonic_increasing:
         return micros(dataset.frame["time"])
     return np.arange(1, len(dataset.frame) + 1) * SECOND
 
@@ -156,9 +156,12 @@ def zone_of(dataset: Dataset) -> Any:
 def cut(dataset: Dataset, rule: CutRule) -> Dataset:
     """The same rows with `batch` and `phase` columns by the rule. Rows between batches have no batch."""
     rule.check(dataset)
+    if not rule.cuts or dataset.frame.empty:
+        return dataset
     frame, stamps, zone = dataset.frame, axis_of(dataset), zone_of(dataset)
     if rule.by == "none" and "batch" in frame:
-        return dataset.with_frame(frame.assign(**_phases_within_batches(dataset, rule)))
+        by_column = replace(rule, by="id", tag="batch", idle=[], min_duration=0)
+        return dataset.with_frame(frame.assign(phase=cut(dataset, by_column).frame["phase"]))
     signals = _signals(rule, frame, stamps, np.diff(stamps, prepend=stamps[:1]), zone)
     signals = {name: np.broadcast_to(signal, len(frame)) for name, signal in signals.items()}
     rows = _eventful_rows(signals, len(frame))
@@ -184,11 +187,6 @@ def cut(dataset: Dataset, rule: CutRule) -> Dataset:
         if "batch" in columns:
             columns["phase"][columns["batch"].isna()] = None
     return dataset.with_frame(frame.assign(**columns))
-
-
-def _phases_within_batches(dataset: Dataset, rule: CutRule) -> dict[str, Any]:
-    by_column = CutRule.from_json(rule.to_json() | {"by": "id", "tag": "batch", "idle": [], "min_duration": 0})
-    return {} if rule.phases_by == "none" else {"phase": cut(dataset, by_column).frame["phase"]}
 
 
 def _eventful_rows(signals: Mapping[str, np.ndarray], count: int) -> np.ndarray:

@@ -51,6 +51,11 @@ class Span:
     def stamps(self, zone: Any) -> tuple[int, int]:
         return _stamp(self.start, zone, first=True), _stamp(self.end, zone, first=False)
 
+    def check(self) -> None:
+        start, end = self.stamps(None)
+        if end < start:
+            raise InputError(f"{self.name} ends at {self.end}, before it starts at {self.start}. Correct its times.")
+
 
 @lru_cache(maxsize=65_536)
 def _stamp(moment: str | float, zone: Any, first: bool) -> int:
@@ -105,6 +110,10 @@ class CutRule:
         return asdict(self)
 
     @property
+    def cuts(self) -> bool:
+        return (self.by, self.phases_by) != ("none", "none")
+
+    @property
     def conditions(self) -> list[Condition]:
         of_phases = [it for phase in self.phases for it in phase.start] if self.phases_by == "conditions" else []
         return (self.start + self.end if self.by == "conditions" else []) + of_phases
@@ -138,8 +147,4 @@ class CutRule:
         for condition in self.conditions:
             condition.check(dataset)
         for span in self.table * (self.by == "table") + self.phase_table * (self.phases_by == "table"):
-            start, end = span.stamps(None)
-            if end < start:
-                raise InputError(
-                    f"{span.name} ends at {span.end}, before it starts at {span.start}. Correct its times."
-                )
+            span.check()

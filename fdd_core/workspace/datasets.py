@@ -5,8 +5,8 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -60,16 +60,20 @@ def add(workspace: Workspace, dataset: Dataset, name: str) -> int:
 
 @contextmanager
 def storing(
-    workspace: Workspace, dataset: Dataset, name: str = "", replaces: DatasetRecord | None = None
+    workspace: Workspace,
+    dataset: Dataset,
+    name: str = "",
+    replaces: DatasetRecord | None = None,
+    last_step: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> Iterator[int]:
     """Store a new data set, or new samples for one. What is done inside, given its id, is committed with it."""
-    name = replaces.name if replaces else _checked(name)
+    name = replaces.name if replaces else checked_name(name)
     summary, batch_list = _summary(dataset), _batch_records(dataset)
     with tempfile.TemporaryDirectory(dir=workspace.folder("jobs")) as scratch:
         draft = Path(scratch, "samples.parquet")
         table = pa.Table.from_pandas(dataset.frame, preserve_index=False)
         pq.write_table(table, draft, row_group_size=ROW_GROUP, use_dictionary=False)
-        with workspace.transaction() as connection:
+        with last_step(), workspace.transaction() as connection:
             if replaces and get(workspace, replaces.id).revision != replaces.revision:
                 raise InputError(f"{name} was changed by someone else meanwhile. Open it and try again.")
             summary |= {"batch_count": len(batch_list), "revision": replaces.revision + 1 if replaces else 1}
@@ -131,7 +135,7 @@ def rename(workspace: Workspace, dataset_id: int, name: str) -> None:
     get(workspace, dataset_id)
     try:
         with workspace.transaction() as connection:
-            _update(connection, dataset_id, {"name": _checked(name)})
+            _update(connection, dataset_id, {"name": checked_name(name)})
     except sqlite3.IntegrityError as error:
         raise InputError(f"Another data set is named {name.strip()!r}. Choose another name.") from error
 
@@ -185,7 +189,7 @@ def _record(row: sqlite3.Row) -> DatasetRecord:
     return DatasetRecord(**dict(row) | {name: json.loads(row[name]) for name in _JSON_COLUMNS})
 
 
-def _checked(name: str) -> str:
+def checked_name(name: str) -> str:
     if not 0 < len(name.strip()) <= MAX_NAME:
         raise InputError(f"Give the data set a name of 1 to {MAX_NAME} characters.")
     return name.strip()

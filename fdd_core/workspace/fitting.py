@@ -7,7 +7,7 @@ a row per batch) and `options`. They are stored with the model, so that a refit 
 from typing import Any
 
 import fdd_core
-from fdd_core.workspace import datasets, jobs, models
+from fdd_core.workspace import datasets, jobs, models, preparation
 from fdd_core.workspace.workspace import Workspace
 
 KIND = "fit"
@@ -34,7 +34,7 @@ def fit(job: jobs.RunningJob, name: str, dataset_id: int, settings: dict[str, An
     job.progress(0, "Reading the data")
     workspace, table = job.workspace, settings.get("quality_table")
     model = fdd_core.fit(
-        datasets.load(workspace, dataset_id),
+        preparation.training_data(workspace, dataset_id),
         settings["method"],
         datasets.load(workspace, table) if table else settings.get("quality"),
         tags=settings.get("tags"),

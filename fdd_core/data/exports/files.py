@@ -43,8 +43,7 @@ class Member:
 
     @property
     def stem(self) -> str:
-        name = self.name.rpartition("/")[2]
-        return re.sub(rf"(?i)(?:{'|'.join(map(re.escape, _TABLES))})+$", "", name) or name
+        return stem_of(self.name)
 
     def head(self, encoding: str | None = None) -> list[str]:
         """The first lines. Settles the encoding."""
@@ -85,6 +84,11 @@ class Member:
     def _text(self) -> Iterator[tuple[IO[str], IO[bytes]]]:
         with self.open() as stream:
             yield io.TextIOWrapper(stream, self.encoding, errors="replace"), stream
+
+
+def stem_of(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return re.sub(rf"(?i)(?:{'|'.join(map(re.escape, (*_TABLES, '.zip')))})+$", "", name) or name
 
 
 def encoding_of(name: str, start: bytes) -> str:
@@ -130,7 +134,7 @@ def refuse_past_limits(size: int, count: int = 1) -> None:
         raise InputError(f"There are over {MAX_FILES:,} files. Import them in several goes, appending each.")
 
 
-def _natural(name: Any) -> list[Any]:
+def natural_order(name: Any) -> list[Any]:
     """Sorts batch 2 before batch 10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,18})", str(name).lower()))]
 
@@ -143,7 +147,7 @@ def _is_table(name: str) -> bool:
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         if path.is_dir():
-            yield from sorted((it for it in path.iterdir() if it.is_file() and _is_table(it.name)), key=_natural)
+            yield from sorted((it for it in path.iterdir() if it.is_file() and _is_table(it.name)), key=natural_order)
         elif path.is_file():
             yield path
         else:
@@ -165,7 +169,7 @@ def _unpacked(member: Member, sheet: str | None, archive_allowed: bool = True) -
         return _sheets(member, sum(it.file_size for it in entries or ()), sheet)
     if entries is None or not archive_allowed:
         return [member]
-    tables = sorted((it for it in entries if _is_table(it.filename)), key=lambda it: _natural(it.filename))
+    tables = sorted((it for it in entries if _is_table(it.filename)), key=lambda it: natural_order(it.filename))
     refuse_past_limits(sum(it.file_size for it in tables), len(tables))
     if any(it.flag_bits & 1 for it in tables):
         raise InputError(f"{member.name} is protected by a password. Unpack it, and import the files in it.")
