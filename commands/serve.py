@@ -26,12 +26,13 @@ def register(subcommands: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import logging
+    import threading
     import webbrowser
 
     from fdd_app.app import create_app
 
     from fdd_core.live.notifications.notifier import Notifier
-    from fdd_core.workspace import jobs
+    from fdd_core.workspace import jobs, models
     from fdd_core.workspace.workspace import Workspace
     from fdd_web.access.listening import Address, Listener
 
@@ -46,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
         jobs.mark_interrupted(workspace)
         services.enter_context(Notifier(workspace, url))
         print(f"FDD is running at {url} with the workspace {workspace.path}. Ctrl+C stops it.", flush=True)
+        threading.Thread(target=models.warm_up, args=(workspace,), daemon=True).start()
         if args.open:
             webbrowser.open(url)
         server.run()

@@ -5,6 +5,7 @@ A task is a module-level function `task(job: RunningJob, **arguments)`; its argu
 
 import json
 import logging
+import os
 import pkgutil
 import shutil
 import sqlite3
@@ -23,6 +24,7 @@ from fdd_core.workspace.workspace import Workspace
 
 REPORT_EVERY = 0.1  # seconds
 CANCEL_CHECK_EVERY = 0.2
+INTERRUPTED = "The server stopped before this was done. Start it again."
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,7 @@ def cancel(workspace: Workspace, job_id: int) -> None:
 def mark_interrupted(workspace: Workspace) -> None:
     """For a server that is starting: jobs that still count as running were cut short."""
     for row in workspace.query("SELECT id FROM jobs WHERE state = 'running'"):
-        _update(
-            workspace, row["id"], state="failed", message="The server stopped before this was done. Start it again."
-        )
+        _update(workspace, row["id"], state="failed", message=INTERRUPTED)
     shutil.rmtree(workspace.folder("jobs"), ignore_errors=True)
 
 
@@ -124,9 +124,10 @@ def _update(workspace: Workspace, job_id: int, **fields: Any) -> bool:
 
 
 def _supervise(workspace: Workspace, job_id: int) -> None:
+    # The process imports from where this one does, and (-P) not from the working folder, where users' files lie.
+    command = [sys.executable, "-P", "-m", __name__, str(workspace.path), str(job_id)]
     try:
-        # -P keeps the server's working folder, where users' files lie, off the import path.
-        with subprocess.Popen([sys.executable, "-P", "-m", __name__, str(workspace.path), str(job_id)]) as process:
+        with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}) as process:
             while process.poll() is None:
                 if get(workspace, job_id).state == "cancelled":
                     process.kill()
@@ -144,6 +145,8 @@ def _work(workspace: Workspace, job_id: int) -> None:
         _update(workspace, job_id, state="done", fraction=1, message="", result=json.dumps(result))
     except (InputError, OSError) as error:
         _update(workspace, job_id, state="failed", message=str(error))
+    except KeyboardInterrupt:  # Ctrl+C reaches the server and its jobs alike
+        _update(workspace, job_id, state="failed", message=INTERRUPTED)
     except Exception as error:
         logging.exception("Job %s failed", job_id)
         message = f"FDD could not finish this ({type(error).__name__}). The server's log has the details."

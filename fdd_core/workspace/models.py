@@ -4,6 +4,7 @@ import json
 import sqlite3
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -101,6 +102,13 @@ def load(workspace: Workspace, model_id: int) -> "Model":
     """The fitted model. Models never change, so callers share one copy."""
     _row(workspace, "SELECT id FROM models", model_id)
     return _load(path(workspace, model_id))
+
+
+def warm_up(workspace: Workspace) -> None:
+    """Load the newest model, and with it the compiled scoring code, so that the first visitor need not wait."""
+    for record in records(workspace)[:1]:
+        with suppress(InputError):  # the page that opens it will say what is wrong
+            load(workspace, record.id)
 
 
 def delete(workspace: Workspace, model_id: int) -> None:

@@ -10,10 +10,11 @@ from fdd_core.errors import InputError
 from fdd_core.methods import METHODS
 from fdd_core.methods.options import Option, resolve
 from fdd_core.model.settings import method_named, options_of
-from fdd_core.workspace import datasets, fitting
+from fdd_core.workspace import datasets, fitting, preparation
 from fdd_web import widgets
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
+from fdd_web.data.words import counted, dataset_address
 from fdd_web.tables import column, table
 from fdd_web.widgets import panel
 
@@ -49,13 +50,26 @@ def _choices(draft: Draft, data: datasets.DatasetRecord) -> html.Section:
     purpose, options, hidden = _method_parts(chosen, draft.settings)
     return panel(
         "Model",
-        widgets.field("Data set", dcc.Dropdown(sources, data.id, id="fit-data", clearable=False)),
+        widgets.field("Data set", dcc.Dropdown(sources, data.id, id="fit-data", clearable=False), _stretches(data)),
         widgets.field("Name", dbc.Input(id="fit-name", value=draft.name), "A name in use makes a new version."),
         widgets.field("Method", dbc.Select(methods, chosen, id="fit-method"), html.Span(purpose, id="fit-purpose")),
         html.Div(_quality_fields(draft, data, all_data), id="fit-qualities", hidden=hidden),
         html.Details([html.Summary("Advanced options"), html.Div(options, id="fit-options", className="mt-2")]),
         dbc.Button("Fit the model", id="fit-start", className="mt-3 w-100", disabled=not allowed("engineer")),
     )
+
+
+def _stretches(data: datasets.DatasetRecord) -> list[Any] | None:
+    """Which rows of continuous data the model will learn from."""
+    if data.batch_count:
+        return None
+    marks = [span.name for span in preparation.marks(current_workspace(), data.id)]
+    normal, excluded = (counted(marks.count(name), "stretch", "stretches") for name in ("normal", "excluded"))
+    words = (
+        f"It learns from the {normal} marked normal" if "normal" in marks else f"It learns from all {data.rows:,} rows"
+    )
+    less = f", less {excluded} excluded. " if "excluded" in marks else ". "
+    return [words + less, dcc.Link("Mark stretches or cut batches", href=dataset_address(data.id, "batches"))]
 
 
 def _quality_fields(draft: Draft, data: datasets.DatasetRecord, all_data: list[datasets.DatasetRecord]) -> list[Any]:

@@ -13,6 +13,7 @@ from fdd_web import charts
 from fdd_web.charts import plain
 from fdd_web.monitor.events import spells
 from fdd_web.monitor.lines import Trace, Window
+from fdd_web.workbench.in_monitor import quality_charts
 
 MARGIN = {"l": 142, "r": 6, "t": 6, "b": 38}  # pixels; the left holds each chart's name
 GAP = 9
@@ -39,6 +40,7 @@ def control_charts(replay: Replay, window: Window, view: str | None) -> dict[str
         _severity(replay, window),
         *(_statistic(replay, window, statistic) for statistic in _shown_statistics(replay)),
         *(_quality(replay, window, name) for name in replay.model.summary["qualities"] if _predicts(replay, name)),
+        *(Chart(title, 56, traces, {"exponentformat": "e"}) for title, traces in quality_charts(replay, window)),
         *_data_strip(replay, window),
         heat_map,
     ]

@@ -17,6 +17,7 @@ from fdd_web.monitor.control_charts import control_charts
 from fdd_web.monitor.events import Event, events_of
 from fdd_web.monitor.feed import Feed, Run, open_feed, run_of
 from fdd_web.monitor.lines import Window
+from fdd_web.workbench import in_monitor
 
 SCREEN_STATE = {"known", "from", "to", "view", "tag", "row", "at", "until"}  # the rest of a query is the feed's
 WHOLE_BATCH = "all"
@@ -134,7 +135,7 @@ def _diagnosis(feed: Feed, run: Run) -> dict[str, Any]:
         "monitor/diagnosis.html",
         when="of the whole batch" if row is None else f"at {timeline.label(row)}",
         sentence=sentence,
-        notes=notes,
+        notes=[*notes, *in_monitor.notes(feed, run, row, last_row)],
         severity=severity,
         views=replay.model.views,
         view=view,

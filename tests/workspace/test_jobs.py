@@ -1,5 +1,4 @@
 import importlib
-import os
 import time
 
 import pytest
@@ -40,7 +39,6 @@ def workspace(tmp_path):
 def tasks(tmp_path, monkeypatch):
     (tmp_path / "sample_tasks.py").write_text(TASKS)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     return importlib.import_module("sample_tasks")
 
 

@@ -1,0 +1,47 @@
+"""The whole job, by clicks alone, on a server that starts empty."""
+
+import re
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from fdd_core.evaluation import kneader
+
+
+def test_one_click_leads_from_the_first_start_to_a_diagnosed_alarm(page):
+    page.goto("/monitor")
+    page.get_by_role("button", name="Load the demo plant").click()
+    expect(page.locator(".event-alarm").first).to_contain_text("Jacket temperature")
+    expect(page.locator(".finding")).to_contain_text(re.compile("Jacket temperature.* °C above normal since"))
+    page.get_by_title("Light or dark").click()
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
+
+
+def test_upload_fit_replay_and_find_the_cause(page, tmp_path):
+    good, bad = kneader.simulate(10).frame, kneader.simulate(1, first_batch=11).frame
+    bad.loc[200:, kneader.SHAFTS[2]] -= 6
+    pd.concat([good, bad]).to_csv(tmp_path / "March.csv", index=False)
+
+    page.goto("/data")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Choose files").click()
+    chooser.value.set_files(tmp_path / "March.csv")
+    page.locator("#import-start").click()
+    page.locator(".page-header").get_by_text("Fit a model").click()
+
+    expect(page.locator("#fit-batch-count")).to_contain_text("11 chosen")
+    page.locator('.ag-row[row-id="K-0011"] input').click()
+    expect(page.locator("#fit-batch-count")).to_contain_text("10 chosen")
+    page.get_by_role("button", name="Fit the model").click()
+    expect(page.locator(".figure-tile").first).to_contain_text(re.compile(r"False alarms to expect.*\d%"))
+
+    page.locator("#monitor-with-model").click()
+    expect(page.locator(".monitor-notice")).to_contain_text("training data")
+    page.locator("#monitor-run").click()
+    page.get_by_role("option", name="K-0011").click()
+    expect(page.locator(".verdict")).to_have_text("Abnormal batch")
+    page.locator(".event-alarm", has_text="Shaft temperature 3 low").first.click()
+    expect(page.locator(".finding")).to_contain_text(re.compile(r"Shaft temperature 3 is [56]\S* below normal since"))
+    page.locator("button.bar", has_text="Motor current").click()
+    expect(page.locator(".tag-trace .gtitle")).to_contain_text("Motor current")
