@@ -57,7 +57,7 @@ def records(workspace: Workspace, query: str, values: Sequence[Any] = ()) -> lis
 def find_alarms(workspace: Workspace, wanted: AlarmFilter, limit: int = 100, offset: int = 0) -> list[Record]:
     """Newest first. A limit of -1 gives all."""
     where, values = wanted.where()
-    query = f"SELECT * FROM alarms WHERE {where} ORDER BY raised_at DESC, id DESC LIMIT ? OFFSET ?"
+    query = f"SELECT * FROM alarms WHERE {where} ORDER BY id DESC LIMIT ? OFFSET ?"
     return records(workspace, query, [*values, limit, offset])
 
 

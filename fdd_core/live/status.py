@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import orjson
 
@@ -19,7 +20,6 @@ STALE = 30.0
 class UnitStatus:
     state: str = "waiting"
     message: str = "Waiting for the first sample."
-    run_id: int | None = None
     batch: str | None = None
     model_id: int | None = None
     progress: float | None = None  # share of a normal batch
@@ -31,7 +31,12 @@ class UnitStatus:
     connected: bool = False
     source_text: str = ""
     refused: dict[str, int] = field(default_factory=dict)  # by reason
+    unsaved: str = ""  # why its samples and alarms are not reaching the disk
     out_of_service: list[str] = field(default_factory=list)
+
+
+# Statuses that could not be written, as on a full disk, so that this process's pages still show the present.
+UNSAVED: dict[tuple[Path, int], Record] = {}
 
 
 def unit_states(workspace: Workspace, unit_id: int | None = None) -> list[Record]:
@@ -42,7 +47,8 @@ def unit_states(workspace: Workspace, unit_id: int | None = None) -> list[Record
         " AS unacknowledged FROM units LEFT JOIN unit_status ON unit_id = id WHERE coalesce(?, id) = id"
     )
     now = time.time()
-    states = [_believed(record, now) for record in records(workspace, query, (unit_id,))]
+    saved = records(workspace, query, (unit_id,))
+    states = [_believed(unit | UNSAVED.get((workspace.path, unit["id"]), {}), now) for unit in saved]
     return sorted(states, key=lambda unit: (UNIT_STATES.index(unit["state"]), not unit["unacknowledged"], unit["name"]))
 
 

@@ -33,6 +33,9 @@ class Delivery:
     # hold. One that reports only changes sets it while its link is up; without it a steady plant looks silent.
     until: float | None = None
     more: bool = False  # a backlog is waiting: poll again at once
+    # Instead of observations, from a table with a whole sample in each row. The time is None where it has no clock.
+    rows: list[tuple[float | None, dict[str, Any]]] = field(default_factory=list)
+    age: float = 0.0  # seconds for which all this had lain there before anyone looked
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class Source(ABC):
     settings: ClassVar[tuple[Setting, ...]] = ()
     # The setting, one tag a line, to which the tag browser adds the ids of picked nodes. None: no browser.
     browses_into: ClassVar[str | None] = None
+    redelivers: ClassVar[bool] = False  # it misses nothing while FDD is away, so a hole in its data is the plant's own
+    origin: ClassVar[str | None] = None  # the setting whose change means other data altogether, such as a path
 
     def __init__(self, values: dict[str, Any], context: Context, cursor: Any = None) -> None:
         """`values` has passed `check` and includes the secrets. `cursor` is the last one committed."""

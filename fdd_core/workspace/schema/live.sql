@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS deployments (
     deployed_at REAL NOT NULL,
     deployed_by TEXT NOT NULL,
     note TEXT NOT NULL DEFAULT '',
-    effective_at REAL                    -- when it first scored a sample
+    effective_at REAL                    -- the time of the first sample that it scored
 );
 CREATE INDEX IF NOT EXISTS deployments_by_unit ON deployments (unit_id, recipe, id);
 
@@ -52,6 +52,8 @@ CREATE TABLE IF NOT EXISTS runs (
     recipe TEXT NOT NULL,
     model_id INTEGER NOT NULL REFERENCES models,
     columns TEXT NOT NULL,               -- JSON: the names of the values in live_samples
+    policy TEXT NOT NULL,                -- JSON of AlarmPolicy
+    timed INTEGER NOT NULL,              -- 0: the data has no clock, and its times are those of arrival
     started_at REAL NOT NULL,
     ended_at REAL,
     samples INTEGER,
@@ -61,7 +63,16 @@ CREATE TABLE IF NOT EXISTS runs (
     start_state BLOB                     -- Stream.state(), where a stretch carries on from the one before
 );
 CREATE INDEX IF NOT EXISTS runs_by_unit ON runs (unit_id, id);
+CREATE UNIQUE INDEX IF NOT EXISTS runs_by_name ON runs (unit_id, name);
 CREATE INDEX IF NOT EXISTS runs_to_archive ON runs (id) WHERE ended_at IS NOT NULL AND NOT archived;
+CREATE INDEX IF NOT EXISTS runs_by_end ON runs (ended_at);
+
+-- The data set made of a unit's finished runs, and the last run in it.
+CREATE TABLE IF NOT EXISTS unit_datasets (
+    unit_id INTEGER PRIMARY KEY REFERENCES units (id) ON DELETE CASCADE,
+    dataset_id INTEGER NOT NULL REFERENCES datasets (id) ON DELETE CASCADE,
+    last_run_id INTEGER NOT NULL
+);
 
 CREATE TABLE IF NOT EXISTS live_samples (
     run_id INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
@@ -78,7 +89,7 @@ CREATE TABLE IF NOT EXISTS alarms (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     unit_id INTEGER NOT NULL,
     unit TEXT NOT NULL,
-    kind TEXT NOT NULL,                  -- process; or a data alert: silent, absent, frozen, stopped
+    kind TEXT NOT NULL,                  -- process; or a data alert: silent, missing, frozen, no model, stopped
     tag TEXT NOT NULL DEFAULT '',        -- the top suspect, or the tag that the alert is about
     priority TEXT NOT NULL,              -- low, medium, high or critical
     sentence TEXT NOT NULL,
@@ -103,6 +114,7 @@ CREATE TABLE IF NOT EXISTS alarms (
 );
 CREATE INDEX IF NOT EXISTS alarms_by_state ON alarms (state, unit_id);
 CREATE INDEX IF NOT EXISTS alarms_by_unit ON alarms (unit_id, kind);
+CREATE INDEX IF NOT EXISTS alarms_standing ON alarms (unit_id, kind) WHERE returned_at IS NULL;
 CREATE INDEX IF NOT EXISTS alarms_by_time ON alarms (raised_at);
 CREATE INDEX IF NOT EXISTS alarms_by_run ON alarms (run_id);
 
@@ -124,3 +136,10 @@ CREATE TABLE IF NOT EXISTS alarm_events (
 CREATE INDEX IF NOT EXISTS alarm_events_by_alarm ON alarm_events (alarm_id);
 
 CREATE TABLE IF NOT EXISTS live_settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- Presses of the simulator's fault buttons. NULL ends the fault.
+CREATE TABLE IF NOT EXISTS simulator_faults (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    unit_id INTEGER NOT NULL REFERENCES units (id) ON DELETE CASCADE,
+    fault TEXT
+);

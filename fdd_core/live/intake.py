@@ -1,0 +1,185 @@
+"""From what a source delivers to samples at the model's rate, under the model's names.
+
+The rule for order: what arrives together is sorted by time. A value older than its tag's newest is late, and one
+with the same time and value is repeated; both are counted and dropped, since a score once given is never changed.
+"""
+
+import statistics
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from fdd_core.data.dataset import label_of, role_of
+from fdd_core.data.grid import OUTAGE_PERIODS, Grid, same_rate
+from fdd_core.errors import InputError
+from fdd_core.live.sources.base import EVERY_TAG, Delivery, Observation
+
+Sample = tuple[float | None, dict[str, Any]]  # its time, where the data has a clock, and each tag's value
+LABELS = ("batch", "phase", "mode")
+SHORTEST_SILENCE = 30.0  # seconds
+UNKNOWN_RATE_SILENCE = 600.0
+_STEPS_FOR_RATE = 9
+_BLANK_IDS_FORGIVEN = 2  # rows in a row; more end the batch
+_MOST_NAMES = 20_000
+
+
+class TagNames:
+    """Which of the unit's names a source's tag stands for: as mapped, or else the same but for case, or a role."""
+
+    def __init__(self, wanted: Iterable[str], tag_map: Mapping[str, str]) -> None:
+        self._sources = {name: tag_map.get(name) or name for name in (*wanted, *LABELS)}
+        self._known: dict[str, list[str]] = {}
+
+    @property
+    def at_source(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._sources.values()))
+
+    def of(self, tag: str) -> list[str]:
+        if tag not in self._known:
+            if len(self._known) > _MOST_NAMES:
+                self._known.clear()
+            exact = [name for name, source in self._sources.items() if source == tag]
+            plain = tag.strip().casefold()
+            found = exact or [name for name, source in self._sources.items() if source.strip().casefold() == plain]
+            role = role_of(tag) or ""
+            self._known[tag] = found + [role] * (self._sources.get(role) == role and role not in found)
+        return self._known[tag]
+
+    def rename(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for tag, value in values.items() for name in self.of(tag)}
+
+
+class Intake:
+    """`needed` are the tags without which a sample is not complete. `state()` is JSON."""
+
+    def __init__(
+        self,
+        names: TagNames,
+        needed: Iterable[str],
+        period: float | None,
+        silent_after: float | None = None,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._names, self._needed, self._period = names, set(needed), period
+        self.outage = max(silent_after or OUTAGE_PERIODS * (period or 1), 2 * (period or 0))
+        self.silent_after = silent_after or (max(self.outage, SHORTEST_SILENCE) if period else UNKNOWN_RATE_SILENCE)
+        self.refused: Counter[str] = Counter((state or {}).get("refused", {}))
+        self.heard = False  # whether the last delivery brought anything new
+        self._only_late_since: float | None = None
+        self._restore(state or {})
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        self._grid = Grid(self._period or 1, self.outage, state.get("grid"))
+        self._newest: dict[str, Any] = dict(state.get("newest", {}))  # each tag's last time and value
+        self._fresh = set(state.get("fresh", ()))  # tags read since the last sample
+        self._usual = set(state.get("usual", ()))  # and for the one before
+        self._given: float | None = state.get("given")  # the last sample's time
+        self._last: list[Any] | None = state.get("last")  # the last whole row or instant: time and values
+        self._steps: list[float] = list(state.get("steps", ()))
+        self._batches: list[str] = list(state.get("batches", ()))  # the last two
+        self._blanks: int = state.get("blanks", 0)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "grid": self._grid.state(),
+            "newest": self._newest,
+            "fresh": sorted(self._fresh),
+            "usual": sorted(self._usual),
+            "given": self._given,
+            "last": self._last,
+            "steps": self._steps,
+            "batches": self._batches,
+            "blanks": self._blanks,
+            "refused": self.refused,
+        }
+
+    def take(self, delivery: Delivery) -> list[Sample]:
+        late, self.heard = self.refused["late"], False
+        samples = [sample for at, values in delivery.rows for sample in self._row(at, self._names.rename(values))]
+        if delivery.observations and not self._period:
+            raise InputError("The model does not know its sample period. Enter it in the unit's set-up.")
+        for at, instant in groupby(sorted(delivery.observations, key=attrgetter("time")), attrgetter("time")):
+            samples += self._instant(at, instant)
+        if delivery.until is not None and self._grid.state()["tick"] is not None:
+            self.heard = True
+            samples += self._note(self._grid.advance(delivery.until))
+        self._follow_clock(self.refused["late"] > late)
+        return samples
+
+    def flush(self) -> list[Sample]:
+        """Stop waiting for the rest of the newest sample."""
+        return self._note(self._grid.flush())
+
+    def _follow_clock(self, any_late: bool) -> None:
+        """A source that sends only late values for as long as an outage has had its clock set back."""
+        if self.heard:
+            self._only_late_since = None
+        elif any_late:
+            self._only_late_since = self._only_late_since or time.monotonic()
+            if time.monotonic() - self._only_late_since > self.silent_after:
+                self._restore({})
+
+    def _instant(self, at: float, observations: Iterable[Observation]) -> list[Sample]:
+        samples: list[Sample] = []
+        values = {}
+        for _, tag, value in observations:
+            if tag == EVERY_TAG:
+                samples += self._note(self._grid.interrupt(at))
+            elif names := self._names.of(tag):
+                before, held = self._newest.get(tag) or (None, None)
+                if before is not None and (at < before or (at == before and value == held)):
+                    self.refused["late" if at < before else "repeated"] += 1
+                    continue
+                self._newest[tag] = (at, value)
+                for name in names:
+                    values[name] = value
+        if not values:
+            return samples
+        self.heard = True
+        samples += self._note(self._grid.push(self._on_tick(at, values), values))
+        self._fresh.update(values)
+        if self._fresh >= self._needed and self._fresh >= self._usual:
+            samples += self.flush()
+        return samples
+
+    def _on_tick(self, at: float, values: dict[str, Any]) -> float:
+        """Whole samples that come at about the model's rate each make one row, however their stamps jitter."""
+        if not values.keys() >= self._needed:
+            return at
+        last, self._last = self._last, [at, {}]
+        if last is None or self._given is None or self._period is None:
+            return at
+        tick, half = self._given + self._period, self._period / 2
+        return tick if abs(at - tick) < half and abs(at - last[0] - self._period) < half else at
+
+    def _row(self, at: float | None, values: dict[str, Any]) -> list[Sample]:
+        """Rows at the model's rate are its samples, just as when the file is scored. Others go on the grid."""
+        batch = label_of(values.get("batch"))
+        is_new_batch = batch is not None and batch not in self._batches
+        last_time, last_values = (not is_new_batch and self._last) or (None, None)
+        if at is not None and last_time is not None:
+            if at < last_time or (at == last_time and values == last_values):
+                self.refused["late" if at < last_time else "repeated"] += 1
+                return []
+            self._steps = [*self._steps, at - last_time][-_STEPS_FOR_RATE:]
+        self.heard, self._last = True, [at, values]
+        self._batches = [*self._batches[-1:], batch] if batch and is_new_batch else self._batches
+        if "batch" in values:
+            self._blanks = 0 if batch else self._blanks + 1
+            if 0 < self._blanks <= _BLANK_IDS_FORGIVEN:
+                return []
+            values = values | {"batch": batch or ""}
+        if at is None or not self._period:
+            return [(at, values)]
+        own = statistics.median_low(self._steps) if self._steps else None
+        if is_new_batch or same_rate(own, self._period):
+            self._grid = Grid(self._period, max(self.outage, OUTAGE_PERIODS * (own or 0)))
+        return [*self._grid.push(at, values), *self._grid.flush()]
+
+    def _note(self, rows: list[Any]) -> list[Sample]:
+        if rows:
+            self._given, self._usual, self._fresh = rows[-1][0], self._fresh, set()
+        return rows
