@@ -13,6 +13,7 @@ from fdd_web.access import protect
 from fdd_web.data import uploads
 from fdd_web.models import files as model_files
 from fdd_web.monitor.routes import routes as monitor_routes
+from fdd_web.workbench import downloads
 
 ROOT = Path(__file__).resolve().parent
 
@@ -40,6 +41,7 @@ def create_app(workspace: Workspace) -> Dash:
     app.server.register_blueprint(api.routes)
     app.server.register_blueprint(model_files.routes)
     app.server.register_blueprint(uploads.routes)
+    app.server.register_blueprint(downloads.routes)
     protect(app.server, workspace)
     return app
 

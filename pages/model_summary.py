@@ -11,6 +11,7 @@ from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate, notify, whole_number
 from fdd_web.models import summary as parts
 from fdd_web.widgets import icon, link_button, page_header
+from fdd_web.workbench.frame import model_report_button, tabs
 
 dash.register_page(__name__, path="/models/summary", name="Model")
 
@@ -27,12 +28,14 @@ def layout(model: str | None = None) -> list[Any]:
     )
     actions = [
         delete,
+        model_report_button(stored.id),
         link_button("Download", f"/model-files/{stored.id}", "download", external_link=True, download=""),
         link_button("Refit", href("/models/new", refit=stored.id), "arrow-repeat", disabled=data is None),
         link_button("Monitor", href("/monitor", model=stored.id), "graph-up", primary=True, id="monitor-with-model"),
     ]
     return [
         page_header(stored.label, *actions, back=("Models", "/models")),
+        tabs(stored.id, "/models/summary"),
         parts.headline(summary),
         parts.odd_batches(stored, summary, has_data=data is not None),
         parts.held_out_chart(summary),

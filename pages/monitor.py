@@ -14,6 +14,7 @@ from fdd_web.demo import demo_button
 from fdd_web.monitor import monitor
 from fdd_web.monitor.stored import parts_of
 from fdd_web.widgets import aria, empty_state, link_button
+from fdd_web.workbench.in_monitor import batch_links
 
 dash.register_page(__name__, path="/monitor", name="Monitor", nav="top", order=2, icon="graph-up")
 
@@ -89,6 +90,7 @@ def _picker(
                 className="runs",
                 hidden=len(runs) < 2,
             ),
+            *batch_links(model.id, data, run),
             dcc.Link("Examples", href="/demo", className="ms-auto me-2"),
             link_button("Follow a live CSV", href("/units/new", source="file", model=model.id), "broadcast"),
             dcc.Store(id="monitor-choice", data=here | {key: run}),

@@ -22,7 +22,6 @@ class PastRun:
     name: str
     data: Dataset
     policy: AlarmPolicy = AlarmPolicy()
-    key: str = ""  # for the caller to find it again
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,6 @@ class Outcome:
 
     unit: str
     run: str
-    key: str
     model: int  # its place among the models
     changes: list[Change]
     trained_on: bool = False  # by either model, which flatters that one
@@ -81,7 +79,7 @@ def _test(models: list[Model], runs: list[PastRun]) -> list[Outcome]:
     for run in runs:
         old, *others = (_alarms(model, run) for model in models)
         for number, new in enumerate(others, 1):
-            where = run.unit, run.name, run.key, number
+            where = run.unit, run.name, number
             if isinstance(old, str) or isinstance(new, str):
                 outcomes.append(Outcome(*where, [], problem=old if isinstance(old, str) else str(new)))
             else:

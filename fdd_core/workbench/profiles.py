@@ -18,11 +18,14 @@ def segment_of(replay: Replay) -> np.ndarray:
 def profile_of(replay: Replay) -> np.ndarray:
     """Segments x channels: each tag's mean deviation from the usual course, then the pace, then the grades.
 
-    A segment rests on its own samples alone, so a running batch has the same rows as it will have when finished.
+    A segment that a running batch has passed does not change any more. Those not reached are zero.
     """
     place, segment = replay.step.placement, segment_of(replay)
     tags = (replay.values.to_numpy() - place.centre) / place.scale
     grades = place.grade[:, None] == np.arange(1, len(replay.model.scorer.modes))
     channels = np.column_stack([tags, place.lag / place.lag_spread, grades]).clip(-LARGEST, LARGEST)
     counts = np.bincount(segment, minlength=SEGMENTS)
-    return sum_by_position(segment, channels, SEGMENTS) / np.maximum(counts, 1)[:, None]
+    profile = sum_by_position(segment, channels, SEGMENTS) / np.maximum(counts, 1)[:, None]
+    skipped = np.flatnonzero(counts[: segment[-1]] == 0)  # by a quick batch; the sample that leapt them stands in
+    profile[skipped] = channels[np.searchsorted(segment, skipped)]
+    return profile

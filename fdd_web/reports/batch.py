@@ -54,7 +54,7 @@ def data_report(model: Model, data: Dataset, origin: dict[str, str]) -> Document
     report.verdict(f"{abnormal} of {len(scored)} abnormal", f"{alarmed} raised an alarm.", bool(troubled))
     names, trained = list(runs), [it.trained for it in scored]
     figure = batch_figures.severity_by_batch(names, [it.severity for it in scored], names, trained)
-    report.charts({"Severity of each batch" + " (hollow: used for training)" * any(trained): figure}, height=200)
+    report.charts({"Severity of each batch" + " (grey: used for training)" * any(trained): figure}, height=200)
     report.table("batches", pd.DataFrame([words.batch_row(it) for it in scored]).dropna(axis=1, how="all"))
     if len(troubled) > MOST_CHAPTERS:
         report.text(f"The {MOST_CHAPTERS} worst batches follow. For any other, make a report with --batch.")

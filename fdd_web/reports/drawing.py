@@ -75,7 +75,7 @@ def drawing(figure: dict[str, Any], width: int, height: int) -> dict[str, Any]:
     x = Axis.fitted(layout.get("xaxis", {}), [trace["x"] for trace in traces], LEFT, width - RIGHT)
     y = Axis.fitted(layout.get("yaxis", {}), [levels, *(trace["y"] for trace in traces)], height - BOTTOM, TOP)
     elements = [element for shape in shapes for element in _shape(shape, x, y)]
-    for before, trace in zip([{}, *traces], traces, strict=False):
+    for before, trace in zip([dict[str, Any](), *traces], traces, strict=False):
         elements += _trace(trace, before, x, y)
     return {"width": width, "height": height, "x": x, "y": y, "elements": elements}
 

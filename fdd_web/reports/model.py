@@ -37,8 +37,8 @@ def model_report(
     report.heading("Limits")
     report.text(*words.how_limits_were_set(model))
     report.table("limits", words.limits_table(model))
-    if shares := summary.get("explained_variance"):
-        report.charts({"Explained variance": model_figures.explained_variance(shares)}, height=190)
+    if summary.get("explained_variance"):
+        report.charts({"Explained variance": model_figures.explained_variance(summary)}, height=190)
     _bands(report, model)
     if outlook:
         report.heading("End quality")

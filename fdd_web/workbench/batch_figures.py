@@ -13,12 +13,12 @@ from fdd_core.workbench.quality import Specification
 from fdd_core.workbench.store.lab import Outlook
 from fdd_web import charts
 from fdd_web.charts import plain
-from fdd_web.monitor.control_charts import LIMIT
 from fdd_web.monitor.lines import Trace, Window
 from fdd_web.workbench.words import prediction_words
 
 Figure = dict[str, Any]
 COURSE_AXIS = {"title": {"text": "Course of the batch (%)"}, "range": [-1, 101]}
+LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
 MOST_NAMED = 30  # batches along an axis
 
 
@@ -32,17 +32,17 @@ def band(x: Any, low: Any, high: Any, colour: str = charts.BAND, **style: Any) -
 
 
 def severity_by_batch(
-    names: Sequence[str], severities: Sequence[float | None], keys: Sequence[str], hollow: Sequence[bool] | None = None
+    names: Sequence[str], severities: Sequence[float | None], keys: Sequence[str], grey: Sequence[bool] | None = None
 ) -> Figure:
     """A point for each batch, which carries its key. Those over the limit are triangles."""
     severity = np.array(severities, dtype=float)
     over, step = severity > 1, -(-len(names) // MOST_NAMED) or 1
-    shapes = np.char.add(np.where(over, "triangle-up", "circle"), np.where(hollow or [False], "-open", ""))
+    colours = np.where(over, charts.ALARM, np.where(grey or [False], charts.QUIET + "90", charts.LINE)).tolist()
     points = {
         "x": list(range(len(names))),
         "y": np.arcsinh(severity.clip(0)).tolist(),
         "mode": "markers",
-        "marker": {"color": np.where(over, charts.ALARM, charts.LINE).tolist(), "symbol": shapes.tolist(), "size": 8},
+        "marker": {"color": colours, "symbol": np.where(over, "triangle-up", "circle").tolist(), "size": 8},
         "customdata": list(keys),
         "text": [f"{plain(name)}<br>Severity {value:.2f}" for name, value in zip(names, severity, strict=True)],
         "hovertemplate": "%{text}<extra></extra>",

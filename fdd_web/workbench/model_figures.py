@@ -55,7 +55,7 @@ def score_plot(survey: Survey, score_map: ScoreMap, odd: Collection[str]) -> Fig
         },
     }
     x, y = (
-        {"title": {"text": f"Pattern {number} ({share:.0%} of the variation)"}, "zeroline": True}
+        {"title": {"text": f"Pattern {number} ({share:.0%} of variation)"}, "zeroline": True}
         for number, share in enumerate(score_map.shares, 1)
     )
     outline = {"line": {"color": charts.QUIET, "width": 1, "dash": "dash"}, "hoverinfo": "skip"}
@@ -82,13 +82,19 @@ def alignment(survey: Survey, marked: Collection[str]) -> Figure:
     return charts.figure(traces, xaxis={"title": {"text": "Samples since the start"}}, yaxis=COURSE_AXIS)
 
 
-def explained_variance(shares: list[float]) -> Figure:
+def explained_variance(summary: dict[str, Any]) -> Figure:
+    shares = summary["explained_variance"]
     numbers, percent = list(range(1, len(shares) + 1)), 100 * np.array(shares)
     hover = {"hovertemplate": "%{y:.1f}%<extra></extra>"}
     bars = {"type": "bar", "x": numbers, "y": percent, "marker": {"color": charts.LINE}, **hover}
     total = {"x": numbers, "y": percent.cumsum(), "mode": "lines+markers", "line": {"color": charts.QUIET}, **hover}
     ticks = numbers[:: -(-len(numbers) // 15)]
-    x = {"title": {"text": "Component"}, "tickvals": ticks, "range": [0.4, len(shares) + 0.6], "showgrid": False}
+    x = {
+        "title": {"text": "Component"},
+        "tickvals": ticks,
+        "range": [0.4, max(len(shares), 4) + 0.6],
+        "showgrid": False,
+    }
     return charts.figure([bars, total], xaxis=x, yaxis={"title": {"text": "Each and in total (%)"}, "range": [0, 103]})
 
 

@@ -67,8 +67,8 @@ def held_out_table(summary: dict[str, Any]) -> pd.DataFrame:
             "Grade": run["grade"],
             "Samples": run["samples"],
             "Severity": round(max(run["severity"], 0), 2),
-            "Over the limit (%)": round(100 * run["over_limit"], 1),
-            "Off pace, at worst": None if run["pace"] is None else round(run["pace"], 1),
+            "% over limit": round(100 * run["over_limit"], 1),
+            "Off pace (SD)": None if run["pace"] is None else round(run["pace"], 1),
         }
         for run in summary["held_out"]
     ]
@@ -140,11 +140,12 @@ def ranges_table(model: Model) -> pd.DataFrame:
 
 def skill_sentence(forecast: QualityForecast) -> str:
     if not forecast.usable.any():
-        return f"Held out, its {len(forecast.batches)} results could not be predicted from the tags, so no prediction is shown."
+        return "The tags did not predict it on held-out batches, so no prediction is shown."
     first = int(forecast.usable.argmax()) + 1
     return (
-        f"Predicted from {first / SEGMENTS:.0%} of the batch on. At the end, held-out skill is {forecast.skill[-1]:.0%} "
-        f"and the typical error {forecast.error[-1]:.2g}, over {len(forecast.batches)} batches."
+        f"Predicted from {first / SEGMENTS:.0%} of the batch on. At the end, held-out skill is "
+        f"{forecast.skill[-1]:.0%} and the typical error {forecast.error[-1]:.2g}, "
+        f"over {len(forecast.batches)} batches."
     )
 
 

@@ -35,14 +35,10 @@ def add_results(workspace: Workspace, source: str, table: pd.DataFrame) -> None:
         connection.executemany("REPLACE INTO lab_results VALUES (?, ?, ?, ?)", rows)
 
 
-def remove_quality(workspace: Workspace, source: str, quality: str) -> None:
-    workspace.query("DELETE FROM lab_results WHERE source = ? AND quality = ?", (source, quality))
-
-
 def results(workspace: Workspace, source: str) -> dict[str, dict[str, float]]:
     """By quality, then by the batch's name."""
     found: dict[str, dict[str, float]] = {}
-    query = "SELECT quality, name, value FROM lab_results WHERE source = ? ORDER BY rowid"
+    query = "SELECT quality, batch, value FROM lab_results WHERE source = ? ORDER BY rowid"
     for quality, name, value in workspace.query(query, (source,)):
         found.setdefault(quality, {})[name] = value
     return found

@@ -1,8 +1,8 @@
-"""What people say of batches: accepted or rejected, comments, and why a model was fitted without one."""
+"""What people say of batches: whether they were good, and comments."""
 
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from fdd_core.errors import InputError
 from fdd_core.workspace.workspace import Workspace
@@ -46,19 +46,4 @@ def of_batch(workspace: Workspace, source: str, batch: str) -> list[sqlite3.Row]
 
 def judgements(workspace: Workspace, source: str) -> dict[str, str]:
     query = "SELECT batch, judgement FROM batch_notes WHERE source = ? AND judgement IS NOT NULL ORDER BY id"
-    return {batch: judgement for batch, judgement in workspace.query(query, (source,))}
-
-
-def exclusions(workspace: Workspace, model_id: int) -> list[sqlite3.Row]:
-    return workspace.query("SELECT * FROM exclusions WHERE model_id = ? ORDER BY time, rowid", (model_id,))
-
-
-def exclude(workspace: Workspace, model_id: int, parent_id: int, reasons: Mapping[str, str], user: str) -> None:
-    """Record why a new version lacks these batches, along with its parent's reasons."""
-    with workspace.transaction() as connection:
-        connection.execute(
-            "INSERT INTO exclusions SELECT ?, batch, reason, user, time FROM exclusions WHERE model_id = ?",
-            (model_id, parent_id),
-        )
-        rows = [(model_id, batch, reason, user, time.time()) for batch, reason in reasons.items()]
-        connection.executemany("REPLACE INTO exclusions VALUES (?, ?, ?, ?, ?)", rows)
+    return {row["batch"]: row["judgement"] for row in workspace.query(query, (source,))}

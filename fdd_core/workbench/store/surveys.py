@@ -54,11 +54,12 @@ def make(
         if progress:
             progress(done / record.rows, f"Scoring {name}")
         replay, done = model.replay(run), done + len(run.frame)
-        batches.append(Scored.of(key, name, replay, model.trained_on(run), model_id))
+        trained = model.trained_on(run) and name not in model.summary["left_out_batches"]
+        batches.append(Scored.of(key, name, replay, trained, model_id))
         profiles.append(_profile(replay))
         along = np.linspace(0, len(replay) - 1, COURSE_POINTS).round().astype(int)
         courses.append(replay.step.placement.progress[along].round(3).tolist())
-    learnt = np.array([it.trained and it.name not in model.summary["left_out_batches"] for it in batches])
+    learnt = np.array([batch.trained for batch in batches])
     score_map = ScoreMap.of(np.array(profiles), learnt) if learnt.sum() >= FEWEST_BATCHES else None
     survey = Survey(batches, score_map, courses)
     stored = (model_id, dataset_id, record.revision, orjson.dumps(survey).decode())
@@ -83,4 +84,4 @@ def _pieces(data: Dataset) -> Iterator[tuple[str, str, Dataset]]:
 def _profile(replay: Replay) -> np.ndarray:
     if replay.model.is_batch:
         return profile_of(replay)[:, : len(replay.model.tags) + 1].astype(np.float32)
-    return profile_of(replay).sum(axis=0)  # a stretch makes no progress, so it fills one segment
+    return profile_of(replay)[0]  # a stretch makes no progress

@@ -1,5 +1,5 @@
 -- What engineers and operators add to batches, models and alarms. Times are seconds since 1970, UTC.
--- A `source` is 'data:ID' or 'unit:ID'. Its `batch` is a batch's name in a data set, or a run's id in a unit.
+-- A `source` is 'data:ID' or 'unit:ID'. Its `batch` is a name, or 'FIRST:STOP' for rows of continuous data.
 
 -- Every batch of a data set as one model scores it. Only a cache: any row may be dropped.
 CREATE TABLE IF NOT EXISTS surveys (
@@ -22,22 +22,12 @@ CREATE TABLE IF NOT EXISTS batch_notes (
 );
 CREATE INDEX IF NOT EXISTS batch_notes_by_batch ON batch_notes (source, batch);
 
--- Why a version of a model was fitted without a batch.
-CREATE TABLE IF NOT EXISTS exclusions (
-    model_id INTEGER NOT NULL REFERENCES models (id) ON DELETE CASCADE,
-    batch TEXT NOT NULL,
-    reason TEXT NOT NULL,
-    user TEXT NOT NULL,
-    time REAL NOT NULL,
-    PRIMARY KEY (model_id, batch)
-);
-
 CREATE TABLE IF NOT EXISTS lab_results (
     source TEXT NOT NULL,
-    name TEXT NOT NULL,    -- of the batch, which is all that a lab knows
+    batch TEXT NOT NULL,
     quality TEXT NOT NULL,
     value REAL NOT NULL,
-    UNIQUE (source, name, quality)
+    UNIQUE (source, batch, quality)
 );
 
 -- By the model's name, so that they hold for all its versions.

@@ -1,0 +1,101 @@
+"""Why some batches differ: from the good ones, or from another batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dash import Input, Output, State, dcc, html
+
+from fdd_core.model.replay import Replay
+from fdd_core.workbench.profiles import profile_of
+from fdd_web import charts
+from fdd_web.access import callback
+from fdd_web.workbench import batch_figures, words
+from fdd_web.workbench.frame import Place, captioned, labelled
+
+MOST_BATCHES = 8
+MOST_MAPPED_TAGS = 8
+TAGS_AT_FIRST, MOST_TAGS = 4, 12
+NOTABLE = 2.0  # standard deviations
+
+
+def comparison(place: Place, batches: Sequence[str], against: str | None = None) -> html.Div:
+    """One to a page."""
+    shown = list(batches[:MOST_BATCHES])
+    replays = _replays(place, [*shown, against] if against else shown)
+    table = _mean_profile([replays[batch] for batch in shown])
+    if against:
+        table -= _mean_profile([replays[against]])
+    # Sample by sample where that can be done, since noise and spikes vanish in a segment's mean.
+    sizes = np.sqrt(((table if against else pd.concat([replays[it].deviations for it in shown])) ** 2).mean())
+    table = table[sizes.sort_values(ascending=False, kind="stable").index]
+    first = list(table.columns[:TAGS_AT_FIRST])
+    mapped = table.iloc[:, :MOST_MAPPED_TAGS]
+    heat = charts.graph(batch_figures.differences_map(mapped), 20 * mapped.shape[1] + 60, toolbar=False)
+    tags = dcc.Dropdown(place.model.tags, first, multi=True, id="comparison-tags", placeholder="Choose tags to chart")
+    key = [
+        html.Span([html.I(style={"background": batch_figures.colour_of(number)}), place.name_of(name)])
+        for number, name in enumerate(replays)
+    ]
+    some = f" This is of the first {MOST_BATCHES} of the {len(batches)} selected." * (len(batches) > MOST_BATCHES)
+    return html.Div(
+        [
+            html.P(
+                _sentence(table, sizes, words.batch_title(against) if against else "normal") + some, className="finding"
+            ),
+            heat if place.model.is_batch else None,
+            html.Div([labelled("Tags", tags)], className="actions"),
+            html.Div([*key, html.Span([html.I(className="band"), "normal band"])], className="colour-key"),
+            html.Div(_overlays(replays, first), id="comparison-charts", className="chart-grid"),
+            dcc.Store(id="comparison-of", data={"place": place.query, "batches": list(replays)}),
+        ],
+        className="comparison",
+    )
+
+
+def _replays(place: Place, batches: Sequence[str]) -> dict[str, Replay]:
+    return {batch: place.source.replay(batch, place.record.id) for batch in batches[: MOST_BATCHES + 1]}
+
+
+def _mean_profile(replays: list[Replay]) -> pd.DataFrame:
+    """A continuous stretch has one segment."""
+    model = replays[0].model
+    if not model.is_batch:
+        return pd.concat([replay.deviations for replay in replays]).mean().to_frame().T
+    return pd.DataFrame(np.mean([profile_of(it)[:, : len(model.tags)] for it in replays], axis=0), columns=model.tags)
+
+
+def _sentence(table: pd.DataFrame, sizes: pd.Series, other: str) -> str:
+    """Of a table whose columns are ranked."""
+    parts = []
+    for tag, course in table.iloc[:, :3].items():
+        worst = int(course.abs().to_numpy().argmax())
+        when = f" at {worst / len(course):.0%} to {(worst + 1) / len(course):.0%}" if len(course) > 1 else ""
+        if abs(course[worst]) >= max(NOTABLE, sizes[tag] / 2):
+            parts.append(f"{tag} is {abs(course[worst]):.1f} SD {'high' if course[worst] > 0 else 'low'}{when}")
+        elif sizes[tag] >= NOTABLE:
+            parts.append(f"{tag} scatters by {sizes[tag]:.1f} SD")
+    if not parts:
+        return f"No tag stays more than {NOTABLE:g} standard deviations away from {other}."
+    return f"Against {other}, in standard deviations (SD): {'; '.join(parts)}."
+
+
+def _overlays(replays: dict[str, Replay], tags: list[str]) -> list[Any]:
+    model = next(iter(replays.values())).model
+    return [
+        captioned(words.tag_title(model, tag), batch_figures.overlay(replays, tag))
+        for tag in tags[:MOST_TAGS]
+        if tag in model.tags
+    ]
+
+
+@callback(
+    Output("comparison-charts", "children"),
+    Input("comparison-tags", "value"),
+    State("comparison-of", "data"),
+    prevent_initial_call=True,
+    role="viewer",
+)
+def _chart_tags(tags: list[str] | None, of: dict[str, Any]) -> list[Any]:
+    return _overlays(_replays(Place.of(**of["place"]), of["batches"]), tags or [])
