@@ -83,7 +83,7 @@ def _quality_fields(draft: Draft, data: datasets.DatasetRecord, all_data: list[d
     ]
 
 
-def _method_parts(name: str, settings: dict[str, Any]) -> tuple[str, list[html.Div], bool]:
+def _method_parts(name: str, settings: dict[str, Any]) -> tuple[str, list[html.Label], bool]:
     method = method_named(name)
     given = settings.get("options", {}) if name == settings.get("method") else {}
     fields = [_option_field(option, given.get(option.name, option.default)) for option in options_of(method)]
@@ -91,7 +91,7 @@ def _method_parts(name: str, settings: dict[str, Any]) -> tuple[str, list[html.D
     return method.purpose, fields, not (method.needs_quality or has_quality)
 
 
-def _option_field(option: Option, value: Any) -> html.Div:
+def _option_field(option: Option, value: Any) -> html.Label:
     key = {"fit-option": option.name}
     control: Any
     if option.kind is bool:
@@ -155,7 +155,7 @@ def _count(batches: list[Any] | None, tags: list[Any] | None) -> tuple[str, str]
     prevent_initial_call=True,
     role="viewer",
 )
-def _choose_method(name: str, draft: dict[str, Any]) -> tuple[str, list[html.Div], bool]:
+def _choose_method(name: str, draft: dict[str, Any]) -> tuple[str, list[html.Label], bool]:
     return _method_parts(name, draft["settings"])
 
 

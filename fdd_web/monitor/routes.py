@@ -84,7 +84,7 @@ def _charts(feed: Feed, run: Run) -> dict[str, Any]:
     x, rows = timeline.x, window.rows
     in_view = [event for event in events if event.end >= rows.start and event.start < rows.stop]
     listed = _most_important(in_view, newest=run.growing)
-    paced = np.unique(np.linspace(0, len(x) - 1, PACE_READINGS).astype(int)) if replay.model.is_batch else []
+    paced = np.unique(np.linspace(0, len(x) - 1, PACE_READINGS * replay.model.is_batch).astype(int))
     filled = replay.filled.to_numpy().mean()
     return control_charts(replay, window, _view(run)) | {
         "heading": render_template("monitor/heading.html", run=run, verdict=_verdict(run), filled=filled),
