@@ -4,6 +4,7 @@ It is a program of its own because a process can hold one Dash app. What lies be
 marker, so nothing is fitted or deleted.
 """
 
+import dis
 import functools
 import inspect
 import json
@@ -13,7 +14,7 @@ from dash import Input, Output
 from fdd_app.app import create_app
 
 from fdd_core.workspace.workspace import Workspace
-from fdd_web.access import accounts, tokens
+from fdd_web.access import accounts, record, tokens
 from fdd_web.access.rules import CALLBACK_ENDPOINT, CALLBACK_ROLES, ROLES, rule_of
 
 LET_IN = 299
@@ -28,6 +29,15 @@ def signed_in_callers(app, workspace):
     for name, unit_id in (("reading token", None), ("pushing token", 1)):
         callers[name].environ_base["HTTP_AUTHORIZATION"] = f"Bearer {tokens.create(workspace, name, unit_id)}"
     return callers
+
+
+def records(function, depth=3):
+    """Whether it writes to the audit trail, itself or through the plain functions that it calls."""
+    function = inspect.unwrap(function)
+    used = [function.__globals__.get(it.argval) for it in dis.get_instructions(function) if it.opname == "LOAD_GLOBAL"]
+    if any(it is record for it in used):
+        return True
+    return depth > 0 and any(records(it, depth - 1) for it in used if inspect.isfunction(it))
 
 
 def walk(workspace):
@@ -55,7 +65,7 @@ def walk(workspace):
             yield {
                 "name": "planted" if output == "planted.children" else f"{function.__module__}.{function.__name__}",
                 "rule": CALLBACK_ROLES.get(output),
-                "changes": "record" in inspect.unwrap(function).__code__.co_names,
+                "changes": records(function),
                 "let in": let_in(CALLBACK_ENDPOINT, method="POST", json={"output": output}),
             }
 
