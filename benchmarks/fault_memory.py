@@ -1,9 +1,10 @@
 """How often fault memory names the right past fault, and leaves unknown ones unnamed.
 
-    python benchmarks/fault_memory.py [DATA_FOLDER] [--method auto] [--seeds 0 1 2]
+    python benchmarks/fault_memory.py [DATA_FOLDER] [--method auto] [--seeds 3 4 5 6]
 
 Memory holds one example of each fault: from another operating mode (tennessee-modes) or another batch (kneader).
 An unknown fault is the same test with its own example taken out. A fault that raised no alarm is counted apart.
+The weights of a fingerprint were chosen on seeds 0 to 2 and on the Tennessee runs.
 """
 
 import argparse
@@ -15,20 +16,19 @@ import pandas as pd
 
 import fdd_core
 from fdd_core.evaluation import kneader
-from fdd_core.workbench.memory import Fingerprint, recall
+from fdd_core.workbench.memory import Fingerprint, faults_in, recall
 
-AGES = (10, 30, 120, None)  # samples after the alarm; None is the end of the run
+AGES = (10, 30, 120, None)  # samples after the alarm; None is its end
 
 
 def alarmed(model, data, onset):
     replay = model.replay(data)
-    standing = np.flatnonzero(replay.scores["alarm"].to_numpy()[onset:])
-    return (replay, onset + int(standing[0])) if len(standing) else None
+    return next(((replay, fault) for fault in faults_in(replay) if fault.end >= onset), None)
 
 
 def fingerprint(case, age):
-    replay, raised = case
-    return Fingerprint.of(replay, raised, len(replay) - 1 if age is None else raised + age)
+    replay, fault = case
+    return Fingerprint.of(replay, fault.start, min(fault.end, fault.start + (age or len(replay))))
 
 
 def tennessee(folder, method, one_model):
@@ -87,7 +87,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="?", type=Path, help="the folder that holds tennessee-modes")
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[3, 4, 5, 6])
     args = parser.parse_args()
     show("Kneader", [kneaded(seed, args.method) for seed in args.seeds])
     if args.data:

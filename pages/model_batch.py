@@ -7,6 +7,7 @@ import dash_bootstrap_components as dbc
 from dash import Input, State, ctx, dcc, html
 
 from fdd_core.model.replay import Replay
+from fdd_core.workbench.memory import faults_in
 from fdd_core.workbench.store import lab, notes
 from fdd_core.workbench.store.lessons import Episode
 from fdd_core.workbench.store.standing import Standing
@@ -65,7 +66,8 @@ def layout(
 
 
 def _alarms(place: Place, batch: str, replay: Replay, timeline: Timeline) -> html.Section | None:
-    longest = sorted(replay.alarms, key=lambda alarm: alarm.start - alarm.end)[:MOST_ALARMS]
+    faults = faults_in(replay)
+    longest = sorted(faults, key=lambda alarm: alarm.start - alarm.end)[:MOST_ALARMS]
     items = []
     for alarm in sorted(longest, key=lambda alarm: alarm.start):
         when = f"{timeline.label(alarm.start).capitalize()}, for {timeline.duration(alarm.start, alarm.end)}"
@@ -74,10 +76,12 @@ def _alarms(place: Place, batch: str, replay: Replay, timeline: Timeline) -> htm
             ": ",
             replay.diagnose(alarm.start).sentence,
         ]
+        times = sum(alarm.start <= it.start <= alarm.end for it in replay.alarms)
+        said.append(html.Span(f" It was raised {times} times.", className="quiet") if times > 1 else None)
         episode = Episode(place.source.key, batch, alarm.start, alarm.end)
         items.append(html.Div([html.P(said), cause_and_fix(place, episode, replay)], className="past-alarm"))
-    more = html.Span(f"The {MOST_ALARMS} longest of {len(replay.alarms)}", className="quiet")
-    return panel("Alarms", *items, tools=more if len(replay.alarms) > MOST_ALARMS else None) if items else None
+    more = html.Span(f"The {MOST_ALARMS} longest of {len(faults)}", className="quiet")
+    return panel("Alarms", *items, tools=more if len(faults) > MOST_ALARMS else None) if items else None
 
 
 def _against(place: Place, batch: str, against: str | None) -> html.Section:

@@ -83,8 +83,10 @@ def control_chart(replay: Replay, window: Window, statistic: str = "severity") -
 
 def normal_band(model: Model, tag: str, grade: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Per cent of the course, and the tag's usual value and half its band there."""
-    trajectory, index = model.scorer.detector.reference.grades[grade], model.tags.index(tag)
-    return np.linspace(0, 100, len(trajectory.centre)), trajectory.centre[:, index], BAND * trajectory.scale[:, index]
+    reference, index = model.scorer.detector.reference, model.tags.index(tag)
+    positions = np.arange(len(reference.grades[grade].centre))
+    usual = reference.at(np.full_like(positions, grade), positions, positions)
+    return 100 * usual.progress, usual.centre[:, index], BAND * usual.scale[:, index]
 
 
 def overlay(replays: Mapping[str, Replay], tag: str) -> Figure:

@@ -9,6 +9,7 @@ from werkzeug.utils import secure_filename
 from fdd_core.errors import InputError
 from fdd_core.live import journal
 from fdd_core.model.alarms import Alarm
+from fdd_core.workbench.memory import faults_in
 from fdd_core.workbench.store import lab, lessons, notes, surveys, tasks
 from fdd_core.workbench.store.sources import UnitSource
 from fdd_core.workspace import datasets, models
@@ -57,7 +58,12 @@ def of_batch() -> Document:
     workspace, source = current_workspace(), place.source
     replay = source.replay(batch, place.record.id)
 
+    faults = {fault.start: fault for fault in faults_in(replay)}
+
     def cause_of(alarm: Alarm) -> str:
+        if alarm.start not in faults:
+            return ""
+        alarm = faults[alarm.start]
         return lessons.recollect(workspace, lessons.Episode(source.key, batch, alarm.start, alarm.end), replay).sentence
 
     outlook = lab.outlook(workspace, replay.model)

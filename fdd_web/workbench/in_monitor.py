@@ -4,6 +4,7 @@ from typing import Any
 
 from fdd_core.live import history
 from fdd_core.model.replay import Replay
+from fdd_core.workbench.memory import faults_in
 from fdd_core.workbench.store import lab, lessons
 from fdd_core.workspace import datasets
 from fdd_web.context import current_workspace, href, whole_number
@@ -70,7 +71,7 @@ def _predictable(outlook: lab.Outlook) -> list[str]:
 
 
 def _recalled(feed: Feed, run: Run, row: int | None, last_row: int) -> str:
-    standing = [alarm for alarm in run.replay.alarms if row is None or alarm.start <= row <= alarm.end]
+    standing = [alarm for alarm in faults_in(run.replay) if row is None or alarm.start <= row <= alarm.end]
     if not standing:
         return ""
     alarm = max(standing, key=lambda it: it.end - it.start)
