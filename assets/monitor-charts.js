@@ -30,8 +30,8 @@
     const isFirst = !this.run;
     this.run = run;
     this.stack.style.minHeight = `${run.height}px`;
-    const { l, r, b } = run.figure.layout.margin;
-    Object.assign(this.overlay.style, { left: `${l}px`, right: `${r}px`, bottom: `${b}px` });
+    const { l, r, t, b } = run.figure.layout.margin;
+    Object.assign(this.overlay.style, { left: `${l}px`, right: `${r}px`, top: `${t}px`, bottom: `${b}px` });
     await Plotly.react(this.charts, run.figure.data, run.figure.layout, this.config);
     if (isFirst) this.charts.on("plotly_relayout", (change) => this.relaid(change));
   }
@@ -53,10 +53,8 @@
   }
 
   heatTagAt(y, box) {
-    const { layout } = this.run.figure;
-    const axis = layout[layout.xaxis.anchor.replace("y", "yaxis")];
-    const height = axis.domain[1] * (box.height - layout.margin.t);
-    return this.run.heatTags[Math.floor((1 - (box.bottom - y) / height) * this.run.heatTags.length)];
+    const { heatTags, heatShare } = this.run;
+    return heatTags[Math.floor((1 - (box.bottom - y) / (heatShare * box.height)) * heatTags.length)];
   }
 
   /** Cover what lies after `playhead`, and mark `cursor`. Either may be null. */

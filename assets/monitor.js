@@ -2,7 +2,7 @@
 (() => {
   const POLL_EVERY = 400; // milliseconds
   const FOLLOW_EVERY = 300;
-  const IN_ADDRESS = ["row", "view", "tag", "from", "to"];
+  const IN_ADDRESS = ["row", "view", "tag", "trace", "from", "to"];
   const STATES = {
     alarm: ["alarm", "exclamation-triangle-fill", "In alarm"],
     data: ["warning", "exclamation-diamond-fill", "Data alert"],
@@ -78,6 +78,7 @@
       if (button?.matches(".event")) this.select({ row: button.dataset.row, tag: button.dataset.tag });
       else if (button?.matches(".bar")) this.change({ tag: button.dataset.tag });
       else if (button?.dataset.view) this.change({ view: button.dataset.view }).then(() => this.loadCharts());
+      else if (button?.dataset.trace) this.change({ trace: button.dataset.trace });
       else if (button?.matches(".follow")) this.follow();
       else if (button?.matches(".unzoom")) this.zoom(null);
     }
@@ -230,6 +231,9 @@
       for (const event of this.root.querySelectorAll(".event")) {
         set(event, "hidden", Number(event.dataset.x) > position);
         set(event, "ariaCurrent", String(event.dataset.row === this.state.row));
+      }
+      for (const kind of this.find(".trace-kinds").children) {
+        set(kind, "ariaPressed", String(kind.dataset.trace === (this.state.trace ?? "value")));
       }
       set(this.find(".no-alarms"), "hidden", Boolean(this.find(".event-alarm:not([hidden])")));
       this.stack.mark(atEnd ? null : position, this.state.row === null ? null : this.cursor);

@@ -54,8 +54,8 @@ def _choices(draft: Draft, data: datasets.DatasetRecord) -> html.Section:
         widgets.field("Name", dbc.Input(id="fit-name", value=draft.name), "A name in use makes a new version."),
         widgets.field("Method", dbc.Select(methods, chosen, id="fit-method"), html.Span(purpose, id="fit-purpose")),
         html.Div(_quality_fields(draft, data, all_data), id="fit-qualities", hidden=hidden),
+        dbc.Button("Fit the model", id="fit-start", className="mb-3 w-100", disabled=not allowed("engineer")),
         html.Details([html.Summary("Advanced options"), html.Div(options, id="fit-options", className="mt-2")]),
-        dbc.Button("Fit the model", id="fit-start", className="mt-3 w-100", disabled=not allowed("engineer")),
     )
 
 

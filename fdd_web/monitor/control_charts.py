@@ -1,6 +1,7 @@
 """The stack of charts on one time axis: severity, the method's statistics, quality, mode, data and the heat map."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +14,10 @@ from fdd_web import charts
 from fdd_web.charts import plain
 from fdd_web.monitor.events import spells
 from fdd_web.monitor.lines import Trace, Window
-from fdd_web.workbench.in_monitor import quality_charts
 
 MARGIN = {"l": 142, "r": 6, "t": 6, "b": 38}  # pixels; the left holds each chart's name
 GAP = 9
+FITS_A_SCREEN = 520
 HEAT_TAGS, HEAT_CELLS = 8, 300
 LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
 SERIES = {"color": charts.LINE, "width": 1.4}
@@ -32,26 +33,33 @@ class Chart:
     shaded: bool = False
 
 
-def control_charts(replay: Replay, window: Window, view: str | None) -> dict[str, Any]:
-    """The figure, the least height that it needs, and the heat map's tags from the top down."""
+def control_charts(
+    replay: Replay, window: Window, view: str | None, forecasts: Sequence[tuple[str, list[Trace]]] = ()
+) -> dict[str, Any]:
+    """The figure, the least height that it needs, and the heat map's tags. `forecasts` are more titles and traces."""
     heat_map, tags = _heat_map(replay, window, view)
     stack = [
         *_mode_strip(replay, window),
         _severity(replay, window),
         *(_statistic(replay, window, statistic) for statistic in _shown_statistics(replay)),
         *(_quality(replay, window, name) for name in replay.model.summary["qualities"] if _predicts(replay, name)),
-        *(Chart(title, 56, traces, {"exponentformat": "e"}) for title, traces in quality_charts(replay, window)),
+        *(Chart(title, 56, traces, {"exponentformat": "e"}) for title, traces in forecasts),
         *_data_strip(replay, window),
         heat_map,
     ]
     height = sum(chart.height + GAP for chart in stack) - GAP
     figure = _stacked(stack, height, window, _alarm_spans(replay, window))
-    return {"figure": figure, "height": height + MARGIN["t"] + MARGIN["b"], "heatTags": tags}
+    margin = figure["layout"]["margin"]
+    heat = {"heatTags": tags, "heatShare": heat_map.height / height}
+    return {"figure": figure, "height": height + margin["t"] + margin["b"], **heat}
 
 
 def _stacked(stack: list[Chart], height: int, window: Window, alarms: list[list[Any]]) -> dict[str, Any]:
     traces, notes, shaded, top = [], [], [], 1.0
-    layout: dict[str, Any] = {"xaxis": window.axis(anchor=f"y{len(stack)}", automargin=False)}
+    layout: dict[str, Any] = {"xaxis": window.axis(anchor=f"y{len(stack)}", automargin=False), "margin": MARGIN}
+    if height > FITS_A_SCREEN:  # the stack will scroll, which would hide times at its foot
+        layout["xaxis"] |= {"anchor": "y", "side": "top"}
+        layout["margin"] = MARGIN | {"t": MARGIN["b"]}
     for number, chart in enumerate(stack, 1):
         suffix, bottom = "" if number == 1 else str(number), max(0.0, top - chart.height / height)
         axis = {"domain": [bottom, top], "fixedrange": True, "automargin": False, "nticks": 4, "tickfont": {"size": 10}}
@@ -62,7 +70,7 @@ def _stacked(stack: list[Chart], height: int, window: Window, alarms: list[list[
         top = bottom - GAP / height
     shade = {"type": "rect", "yref": "paper", "y0": min(shaded), "y1": max(shaded), "layer": "below"}
     shapes = [shade | {"x0": x0, "x1": x1, "fillcolor": charts.ALARM_SHADE, "line": {"width": 0}} for x0, x1 in alarms]
-    return charts.figure(traces, **layout, annotations=notes, shapes=shapes, margin=MARGIN, hovermode="x")
+    return charts.figure(traces, **layout, annotations=notes, shapes=shapes, hovermode="x")
 
 
 def _title(text: str, top: float) -> dict[str, Any]:
@@ -111,12 +119,12 @@ def _severity(replay: Replay, window: Window) -> Chart:
 
 
 def _shown_statistics(replay: Replay) -> list[Statistic]:
-    """What is watched beside the method gets a chart only when it comes near its limit; the pace always has one."""
+    """What is watched beside the method gets a chart only when it comes near its limit, or for the pace, when it moves."""
     scores = replay.scores
     return [
         it
         for it in replay.model.statistics
-        if it not in WATCHES or it.name == PACE or (scores[it.name] > scores[f"{it.name}_limit"] / 2).any()
+        if it not in WATCHES or (scores[it.name] > (0 if it.name == PACE else scores[f"{it.name}_limit"] / 2)).any()
     ]
 
 
@@ -128,7 +136,7 @@ def _statistic(replay: Replay, window: Window, statistic: Statistic) -> Chart:
     if statistic.alarms and 0 < 20 * limit < highest:
         decades = np.log10([limit / 30, highest * 1.5])
         axis = {"type": "log", "range": decades, "dtick": np.ceil((decades[1] - decades[0]) / 4)}
-    height = 30 if statistic in WATCHES else 44
+    height, axis["nticks"] = (30, 3) if statistic in WATCHES else (44, 4)
     return Chart(statistic.label, height, [_limit_line(window, limit), line], axis, shaded=True)
 
 

@@ -85,11 +85,17 @@ def pace_words(replay: Replay, row: int) -> str:
     return f"{progress:.0%} done, {timing if abs(lag) > 1 else 'on time'}"
 
 
-def tag_trace(replay: Replay, window: Window, tag: str, row: int | None, last_row: int) -> dict[str, Any]:
-    """The tag up to `last_row`, inside its normal band. Filled points are hollow, and `row` is marked."""
-    values, filled = replay.values[tag].to_numpy(float, copy=True), replay.filled[tag].to_numpy()
+def tag_trace(
+    replay: Replay, window: Window, tag: str, row: int | None, last_row: int, relative: bool = False
+) -> dict[str, Any]:
+    """The tag up to `last_row`, inside its normal band. Filled points are hollow, and `row` is marked.
+
+    `relative` takes the normal course away, which can dwarf a deviation.
+    """
+    base = replay.expected[tag].to_numpy() if relative else 0.0
+    values, low, high = (table[tag].to_numpy(float) - base for table in (replay.values, replay.low, replay.high))
     values[last_row + 1 :] = np.nan
-    low, high, unit = replay.low[tag].to_numpy(), replay.high[tag].to_numpy(), replay.model.units.get(tag, "")
+    filled, unit = replay.filled[tag].to_numpy(), replay.model.units.get(tag, "")
     measured = np.where(filled, np.nan, values)
     rows = np.union1d(window.pick(values, TRACE_POINTS), window.pick(measured, TRACE_POINTS // 3))
     reading = f"%{{y:.5~g}} {plain(unit)}<extra></extra>"
@@ -103,7 +109,7 @@ def tag_trace(replay: Replay, window: Window, tag: str, row: int | None, last_ro
     ]
     at = [] if row is None else window.timeline.plotted(window.timeline.x[[row]])
     cursor = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": charts.QUIET, "width": 1.5}}
-    states = replay.model.scorer.layout.states.get(tag)
+    states = None if relative else replay.model.scorer.layout.states.get(tag)
     named = {"tickvals": list(range(len(states))), "ticktext": [plain(state) for state in states]} if states else {}
     title = {"text": f"<b>{plain(tag)}</b> {plain(unit)}", "font": {"size": 12}, "x": 0, "y": 1, "pad": {"t": 8}}
     return charts.figure(
@@ -112,8 +118,14 @@ def tag_trace(replay: Replay, window: Window, tag: str, row: int | None, last_ro
         xaxis=window.axis(fixedrange=True, nticks=6, title=None, tickfont={"size": 10}),
         yaxis={"fixedrange": True, "nticks": 5, "tickfont": {"size": 10}, **named},
         shapes=[cursor | {"x0": x, "x1": x} for x in at],
-        margin={"l": 36, "r": 4, "t": 28, "b": 20},
+        margin={"l": 36, "r": 4, "t": 30, "b": 20},
         showlegend=True,
-        legend={"x": 1, "xanchor": "right", "font": {"size": 11}, "itemclick": False, "itemdoubleclick": False},
+        legend={
+            "yanchor": "top",
+            "bgcolor": charts.CLEAR,
+            "font": {"size": 10},
+            "itemclick": False,
+            "itemdoubleclick": False,
+        },
         hovermode="x",
     )

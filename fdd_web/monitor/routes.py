@@ -19,7 +19,17 @@ from fdd_web.monitor.feed import Feed, Run, open_feed, run_of
 from fdd_web.monitor.lines import Window
 from fdd_web.workbench import in_monitor
 
-SCREEN_STATE = {"known", "from", "to", "view", "tag", "row", "at", "until"}  # the rest of a query is the feed's
+SCREEN_STATE = {
+    "known",
+    "from",
+    "to",
+    "view",
+    "tag",
+    "trace",
+    "row",
+    "at",
+    "until",
+}  # the rest of a query is the feed's
 WHOLE_BATCH = "all"
 MOST_EVENTS = 200
 PACE_READINGS = 200
@@ -86,7 +96,7 @@ def _charts(feed: Feed, run: Run) -> dict[str, Any]:
     listed = _most_important(in_view, newest=run.growing)
     paced = np.unique(np.linspace(0, len(x) - 1, PACE_READINGS * replay.model.is_batch).astype(int))
     filled = replay.filled.to_numpy().mean()
-    return control_charts(replay, window, _view(run)) | {
+    return control_charts(replay, window, _view(run), in_monitor.quality_charts(replay, window)) | {
         "heading": render_template("monitor/heading.html", run=run, verdict=_verdict(run), filled=filled),
         "events": render_template(
             "monitor/events.html", run=run, events=listed, unlisted=len(events) - len(listed), verdict=_verdict(run)
@@ -145,7 +155,9 @@ def _diagnosis(feed: Feed, run: Run) -> dict[str, Any]:
     )
     return {
         "html": html,
-        "trace": explanation.tag_trace(replay, _window(run), tag, row, last_row),
+        "trace": explanation.tag_trace(
+            replay, _window(run), tag, row, last_row, request.args.get("trace") == "deviation"
+        ),
         "row": WHOLE_BATCH if row is None else row,
         "x": None if row is None else timeline.x[row],
     }

@@ -13,7 +13,7 @@ from fdd_web.context import href
 def monitor(kind: str, **query: Any) -> html.Div:
     """Charts, alarms and diagnosis of the feed of that kind, which is given `query`. One to a page.
 
-    It keeps `row`, `view`, `tag`, `from` and `to` in the page's address, so a link with `row` opens that diagnosis.
+    It keeps `row`, `view`, `tag`, `trace`, `from` and `to` in the address, so a link with `row` opens that diagnosis.
     The store "monitor-selection" holds the row that is diagnosed, with the run's `pin`, for callbacks to follow.
     """
     setup = {

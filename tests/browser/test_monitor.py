@@ -48,7 +48,7 @@ def test_an_alarm_leads_to_its_cause_and_the_link_opens_the_same(page, faulty):
     expect(page.locator("button.bar").first).to_contain_text(re.compile("Jacket temperature.*high", re.S))
 
     page.locator(".views button", has_text="T²").click()
-    expect(page.locator(".views [aria-pressed=true]")).to_have_text("T²")
+    expect(page.locator(".diagnosis .views [aria-pressed=true]")).to_have_text("T²")
     page.locator("button.bar", has_text="Cooling valve").click()
     expect(page.locator(".tag-trace .gtitle")).to_contain_text("Cooling valve")
     before = page.locator(".diagnosis").inner_text()
@@ -72,6 +72,11 @@ def test_replay_reveals_the_batch_and_takes_clicks_and_keys(page, faulty):
     row = int(re.search(r"row=(\d+)", page.url)[1])
     page.locator(".control-charts").press("ArrowLeft")
     expect(page).to_have_url(re.compile(f"row={row - 1}"))
+
+    label = page.locator(".control-charts .main-svg text", has_text="Shaft temperature").first
+    tag, box = label.text_content(), label.bounding_box()
+    page.mouse.click(on_chart(page, 0.7)[0], box["y"] + box["height"] / 2)
+    expect(page.locator(".tag-trace .gtitle")).to_contain_text(tag)
 
     page.locator(".scrubber").press("Home")
     expect(page.locator(".now")).to_have_text("No alarm")

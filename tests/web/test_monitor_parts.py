@@ -89,6 +89,14 @@ def test_the_trace_marks_filled_points_and_hides_what_is_to_come(model):
     np.testing.assert_array_equal(measured["y"], data["A"].where(data.index < 50))
 
 
+def test_the_trace_can_show_the_deviation_alone(model):
+    data = plant(100, 4)
+    replay = model.replay(data)
+    low, high, measured, _ = explanation.tag_trace(replay, whole(replay), "A", 20, 99, relative=True)["data"]
+    np.testing.assert_allclose(measured["y"], data["A"] - replay.expected["A"])
+    np.testing.assert_allclose(low["y"], -high["y"])
+
+
 def test_bars_are_sorted_shares_with_a_side(model):
     data = plant(50, 5)
     data.loc[40:, "C"] += 30
