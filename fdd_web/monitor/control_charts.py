@@ -119,7 +119,7 @@ def _severity(replay: Replay, window: Window) -> Chart:
 
 
 def _shown_statistics(replay: Replay) -> list[Statistic]:
-    """What is watched beside the method gets a chart only when it comes near its limit, or for the pace, when it moves."""
+    """What is watched beside the method is charted only near its limit; the pace, as soon as it moves."""
     scores = replay.scores
     return [
         it
