@@ -60,6 +60,16 @@
     chooser.click();
   });
 
+  // A cell that is a drop-down list at the first click.
+  (window.dashAgGridComponentFunctions ??= {}).Choice = ({ value, setValue, choices, data }) =>
+    React.createElement(
+      "select",
+      { value, className: "cell-choice", "aria-label": `Role of ${data.column}`, onChange: (e) => setValue(e.target.value) },
+      Object.entries({ ...(value ? {} : { "": "" }), ...choices }).map(([key, words]) =>
+        React.createElement("option", { key, value: key }, words),
+      ),
+    );
+
   // A drop anywhere on a page with a zone counts, since a near miss would otherwise leave the dashboard for the file.
   for (const type of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(type, (event) => {

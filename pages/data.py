@@ -24,7 +24,7 @@ COLUMNS = [
     column("tags", "Tags", number=",", maxWidth=90),
     column("rows", "Rows", number=","),
     column("period", "Every", type="rightAligned", sortable=False, maxWidth=100),
-    column("span", "Time", minWidth=290),
+    column("span", "Time", minWidth=310),
     column("added", "Added", minWidth=160),
     column("next", "", link="fit", sortable=False, maxWidth=110),
 ]

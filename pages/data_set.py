@@ -43,7 +43,7 @@ def _header(data: datasets.DatasetRecord) -> html.Div:
     facts += [counted(len(data.tags), "tag"), counted(data.rows, "row"), span_of(data)]
     facts += [f"every {duration(data.period)}"] if data.period else []
     button = {"color": "secondary", "outline": True, "disabled": not allowed("engineer")}
-    name = field("Name", dbc.Input(data.name, id="dataset-name", maxLength=datasets.MAX_NAME, autoFocus=True))
+    name = field("Name", dbc.Input(value=data.name, id="dataset-name", maxLength=datasets.MAX_NAME, autoFocus=True))
     rename = [dbc.ModalHeader("Rename"), dbc.ModalBody(name), dbc.ModalFooter(dbc.Button("Save", id="dataset-save"))]
     warning = f"Delete {data.name} and its original files? This cannot be undone. Models fitted on it stay."
     return page_header(
@@ -61,7 +61,9 @@ def _just_imported(data: datasets.DatasetRecord) -> html.Section | None:
     history = imports.history(current_workspace(), data.id)
     cutting = dcc.Link("cut it into batches, or mark its normal stretches", href=dataset_address(data.id, "batches"))
     fit = dcc.Link("fit a model", href=href("/models/new", data=data.id))
-    advice = ["Next: ", fit, " on the good batches."] if data.batch_count else ["Next: ", cutting, "; then ", fit, "."]
+    advice: list[Any] = (
+        ["Next: ", fit, " on the good batches."] if data.batch_count else ["Next: ", cutting, "; then ", fit, "."]
+    )
     return panel("Imported", report(history[-1]), html.Div(advice)) if history else None
 
 

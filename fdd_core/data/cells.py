@@ -1,5 +1,6 @@
 """A column as it was read, and the tag that it becomes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from fdd_core.data import numbers
 from fdd_core.errors import InputError
 
 BAD_QUALITY = "bad quality"
+_SPELT_OUT = re.compile(r"\d+[.,]0{1,2}|\d(?:[.,]\d+)?[eE]\+\d\d")
 
 
 def label_of(value: Any) -> str | None:
@@ -37,7 +39,7 @@ class Cells:
         if column.dtype.kind in "fiub":
             return cls(column.to_numpy(float, copy=True, na_value=np.nan))
         text, mark = column.astype("str"), decimal or "."
-        plain = text.str.fullmatch(rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?").to_numpy(bool, na_value=False)
+        plain = text.str.fullmatch(rf"-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?").to_numpy(bool, na_value=False)
         if not plain.any():
             return cls.of_text(text)
         values = np.full(len(text), np.nan)
@@ -99,6 +101,14 @@ class Cells:
         """Where both cells of a pair are filled, and not alike."""
         one, other = self[rows], self[others]
         return one.filled & other.filled & (one.all_codes != other.all_codes) | (abs(one.floats - other.floats) > 0)
+
+    def as_labels(self) -> "Cells":
+        """Whole numbers in one spelling, so that step 4,0 is step 4. Lot 007 and lot 12E3 stay as they are."""
+        whole = (numbers.readings_of(it)[0] if _SPELT_OUT.fullmatch(it) else {} for it in self.texts)
+        texts = [
+            str(label_of(max(found.values()))) if found else it for it, found in zip(self.texts, whole, strict=True)
+        ]
+        return self._merged(None, [(self.all_codes, texts)])
 
     def spoiled(self, bad: np.ndarray) -> "Cells":
         """With the cells of bad quality replaced by a text that says so."""

@@ -69,7 +69,7 @@ def _signals(rule: CutRule, columns: Any, stamps: Any, steps: Any, zone: Any) ->
     if rule.by == "id":
         labels = _labels(columns[rule.tag])
         signals["idle"] = _among(labels, rule.idle)
-        signals["id"] = np.where(signals["idle"], None, labels)[()]
+        signals["id"] = _unless(signals["idle"], labels)
     elif rule.by == "table":
         signals["id"] = _span_at(rule.table, stamps, zone)
     elif rule.by == "gaps":
@@ -94,6 +94,10 @@ _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": ope
 
 def _labels(values: Any) -> Any:
     return labels_of(values).to_numpy(object, na_value=None) if isinstance(values, pd.Series) else label_of(values)
+
+
+def _unless(hidden: Any, labels: Any) -> Any:
+    return np.where(hidden, np.array(None), labels)[()]
 
 
 def _among(labels: Any, wanted: Any) -> Any:
@@ -128,7 +132,7 @@ def _span_at(spans: list[Span], stamps: Any, zone: Any) -> Any:
     starts, ends, names = zip(*sorted((*span.stamps(zone), span.name) for span in spans), strict=True)
     latest = np.searchsorted(starts, stamps, side="right") - 1
     inside = (latest >= 0) & (stamps <= np.array(ends)[latest])
-    return np.where(inside, np.array(names, object)[latest], None)[()]
+    return _unless(~inside, np.array(names, object)[latest])
 
 
 def _unique(name: str, seen: dict[str, int]) -> str:

@@ -105,7 +105,7 @@ class Dataset:
             return None
         stamps = micros(self.frame["time"])
         # Batches that ran side by side interleave, so steps are taken within each.
-        runs = list(self.batch_rows().values()) or [slice(None)]
+        runs = list(self.batch_rows().values()) or [np.arange(len(stamps))]
         steps = np.concatenate([np.diff(stamps[rows]) for rows in runs])
         steps = steps[(steps > 0) & (steps < 2**60)] / 1e6
         if not len(steps):

@@ -58,6 +58,7 @@ def means_no_value(text: str) -> bool:
 def readings_of(text: str) -> tuple[dict[str, float], str]:
     """The number under each decimal mark by which the text is one, and what follows the number."""
     plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    plain = "-" + plain[:-1] if plain.endswith("-") else plain  # as SAP writes it
     if plain.lower() in _WORDS:
         return dict.fromkeys(_DIALECTS, _WORDS[plain.lower()]), ""
     if not (match := _QUANTITY.fullmatch(plain)):
@@ -66,7 +67,7 @@ def readings_of(text: str) -> tuple[dict[str, float], str]:
     for mark, pattern in _DIALECTS.items():
         if pattern.fullmatch(digits):
             found[mark] = float(re.sub(rf"[^\deE+\-{mark}]", "", digits).replace(",", "."))
-    return found, text.strip()[-len(match[2]) :] if match[2] and text.strip()[-len(match[2]) :].strip() else ""
+    return found, match[2] or ""
 
 
 def mark_shown_by(text: str) -> str | None:

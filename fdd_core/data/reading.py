@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -14,8 +14,8 @@ from fdd_core.errors import InputError
 if TYPE_CHECKING:
     from fdd_core.data.exports.importing import Export
 
-Paths = str | PathLike | Sequence[str | PathLike]
-Data = Dataset | pd.DataFrame | Paths
+Paths: TypeAlias = str | PathLike | Sequence[str | PathLike]
+Data: TypeAlias = Dataset | pd.DataFrame | Paths
 
 
 def read(path: Paths, day_first: bool | None = None, timezone: str | None = None, **settings: Any) -> Dataset:

@@ -102,6 +102,7 @@ def run(job: jobs.RunningJob, token: str, profile: dict[str, Any], name: str, in
             save_profile(workspace, save_as, export.profile)
         kept = _originals(workspace, dataset_id, len(earlier))
         shutil.rmtree(kept, ignore_errors=True)
+        (held / _COMPLETE).unlink()
         held.rename(kept)
     return dataset_id
 

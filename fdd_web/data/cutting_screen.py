@@ -108,7 +108,8 @@ def _summary(dataset: Dataset, marks: list[Span]) -> str:
         return "This rule finds no batch."
     shortest, usual, longest = (length(it, dataset.period) for it in (min(sizes), np.median(sizes), max(sizes)))
     phases = f", {counted(dataset.frame['phase'].nunique(), 'phase')}" if "phase" in dataset.frame else ""
-    return f"{counted(len(sizes), 'batch', 'batches')}, typically {usual} ({shortest} to {longest}){phases}."
+    lengths = f" of {usual}" if shortest == longest else f", typically {usual} ({shortest} to {longest})"
+    return f"{counted(len(sizes), 'batch', 'batches')}{lengths}{phases}."
 
 
 def _chips(marks: list[Span]) -> list[html.Span]:
@@ -157,7 +158,7 @@ def _mark(clicks: list[int | None], start: str | None, end: str | None, tables: 
         _save_marks(data, [*preparation.marks(workspace, dataset_id), Span(kind, *edges)])
     else:
         rows = tables[kind == "phase"] or []
-        span = Span(f"{kind.title()} {len(rows) + 1}", *edges)
+        span = Span(str(len(rows) + 1), *edges)
         span.check()
         set_props({"spans": kind}, {"rowData": [*rows, vars(span)]})
         set_props({"cut": "by" if kind == "batch" else "phases_by"}, {"value": "table"})
@@ -179,7 +180,7 @@ def _save_marks(data: datasets.DatasetRecord, marks: list[Span]) -> None:
 
 @callback(
     Output({"spans": MATCH}, "rowData"),
-    Input({"spans-file": MATCH}, "contents"),
+    Input({"spans": MATCH, "part": "file"}, "contents"),
     State("dataset-id", "data"),
     prevent_initial_call=True,
     role="engineer",
@@ -190,7 +191,7 @@ def _load_table(contents: str, dataset_id: int) -> list[dict[str, Any]]:
         file = Path(scratch, "The table")
         file.write_bytes(base64.b64decode(contents.partition(",")[2]))
         try:
-            spans = spans_within(file, ctx.triggered_id["spans-file"], datasets.load(workspace, dataset_id, []))
+            spans = spans_within(file, ctx.triggered_id["spans"], datasets.load(workspace, dataset_id, []))
         except InputError as error:
             raise InputError(for_the_screen(error)) from error
     return [vars(span) for span in spans]
@@ -198,7 +199,7 @@ def _load_table(contents: str, dataset_id: int) -> list[dict[str, Any]]:
 
 @callback(
     Output({"spans": MATCH}, "deleteSelectedRows"),
-    Input({"spans-remove": MATCH}, "n_clicks"),
+    Input({"spans": MATCH, "part": "remove"}, "n_clicks"),
     prevent_initial_call=True,
     role="viewer",
 )

@@ -22,7 +22,7 @@ _GAP_COLUMNS = [column("tag", "Tag"), column("text", "Read as a gap", flex=2), c
 
 def file_list(data: datasets.DatasetRecord) -> list[Any]:
     history = list(enumerate(imports.history(current_workspace(), data.id)))[::-1]
-    reports = [
+    reports: list[Any] = [
         _import(data.id, number, entry, is_open=position < LISTED_IMPORTS)
         for position, (number, entry) in enumerate(history)
     ]

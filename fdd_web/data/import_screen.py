@@ -35,7 +35,7 @@ _TIME_FORMATS = {
 SETTINGS: dict[str, tuple[str, Any]] = {
     "layout": ("Layout", LAYOUTS),
     "separator": ("Separator", {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Spaces"}),
-    "decimal": ("Decimal mark", {".": "Point (1.5)", ",": "Comma (1,5)"}),
+    "decimal": ("Decimal mark", {".": "Point: 1.5", ",": "Comma: 1,5"}),
     "header_line": ("Line of column names", int),
     "time_format": ("Times", _TIME_FORMATS),
     "day_first": ("Order of dates", {True: "Day first", False: "Month first"}),
@@ -47,12 +47,10 @@ SETTINGS: dict[str, tuple[str, Any]] = {
     "encoding": ("Encoding", str),
     "sheet": ("Sheet", str),
 }
-_ROLE_OF_LABEL = {label: role for role, label in COLUMN_ROLES.items()}
-_ROLE_EDITOR = {"cellEditor": "agSelectCellEditor", "cellEditorParams": {"values": list(_ROLE_OF_LABEL)}}
 _ROLE_COLUMNS = [
     column("column", "Column", flex=2, tooltipField="column"),
     column("example", "First value", flex=2),
-    column("role", "Role", flex=2, editable=True, cellClass="editable choice", **_ROLE_EDITOR),
+    column("role", "Role", flex=2, cellRenderer="Choice", cellRendererParams={"choices": COLUMN_ROLES}),
     column("holds", "Holds", editable=True, cellDataType="boolean", maxWidth=80, headerTooltip="Through empty cells"),
 ]
 
@@ -70,7 +68,7 @@ def import_screen(token: str, start: dict[str, Any], name: str = "", into: int |
     title = f"Append {what} to {name}" if into else f"Import {what}"
     raw = panel("The file", html.Div(id="import-raw", className="raw-lines", tabIndex="0"))
     parsed = panel("As it will be read", table([], [], height=250, id="import-table"))
-    roles = table([], _ROLE_COLUMNS, 330, {"singleClickEdit": True}, id="import-roles")
+    roles = table([], _ROLE_COLUMNS, 330, id="import-roles")
     return [
         page_header(title, *actions, lead=lead, back=("Data", "/data")),
         html.Div(dbc.Alert("Reading the start of the file…", color="secondary"), id="import-verdict", role="status"),
@@ -89,7 +87,9 @@ def _name_for(paths: list[Any]) -> str:
 def _settings(start: dict[str, Any], name: str, into: int | None) -> html.Section:
     saved = list(imports.profiles(current_workspace()))
     profile = dbc.Select(saved, id="import-profile", placeholder="Use a saved profile", size="sm", disabled=not saved)
-    fields = [field("Name of the data set", dbc.Input(name, id="import-name", size="sm", disabled=bool(into)))]
+    fields: list[Any] = [
+        field("Name of the data set", dbc.Input(value=name, id="import-name", size="sm", disabled=bool(into)))
+    ]
     for key, (label, kind) in SETTINGS.items():
         props: dict[str, Any] = {"id": {"setting": key}, "value": _shown(start.get(key)), "size": "sm"}
         if isinstance(kind, dict):
@@ -196,14 +196,14 @@ def _raw(reading: Reading) -> list[html.Div]:
 def _table(export: Export) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     frame, units = export.dataset.frame.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS], export.dataset.units
     shown = pd.DataFrame({str(i): _texts(frame[name]) for i, name in enumerate(frame)})
-    gap = {"cellClassRules": {"gap": "params.value == 'gap'"}, "sortable": False}
+    gap: dict[str, Any] = {"cellClassRules": {"gap": "params.value == 'gap'"}, "sortable": False}
     columns = [
         column(
             str(i), f"{name} [{units[name]}]" if name in units else name, minWidth=_width(name, shown[str(i)]), **gap
         )
         for i, name in enumerate(frame)
     ]
-    return shown.to_dict("records"), columns  # type: ignore[return-value]
+    return shown.to_dict("records"), columns
 
 
 def _texts(values: pd.Series) -> pd.Series:
@@ -224,7 +224,7 @@ def _roles(reading: Reading) -> list[dict[str, Any]]:
         {
             "column": name,
             "example": next(filter(None, cells), ""),
-            "role": COLUMN_ROLES.get(reading.profile.columns.get(name, ""), ""),
+            "role": reading.profile.columns.get(name, ""),
             "holds": name in (reading.profile.hold or ()),
         }
         for name, cells in reading.header.sample.items()
@@ -243,7 +243,7 @@ def _change_column(changes: list[dict[str, Any]], rows: list[dict[str, Any]], gi
     for change in changes:
         name = change["data"]["column"]
         if change["colId"] == "role":
-            given["columns"] = (given["columns"] or {}) | {name: _ROLE_OF_LABEL[change["value"]]}
+            given["columns"] = (given["columns"] or {}) | {name: change["value"]}
         else:
             others = [row["column"] for row in rows if row["holds"] and row["column"] != name]
             given["hold"] = others + [name] * bool(change["value"])

@@ -20,11 +20,11 @@ def rule_form(rule: CutRule, columns: list[str], real_times: bool) -> html.Div:
     tags = [name for name in columns if name != "time"]
     unit, size = (", minutes", 60) if real_times else ("", 1)
 
-    def number(key: str, label: str, hint: str | None = None) -> html.Div:
+    def number(key: str, label: str, hint: str | None = None) -> html.Label:
         control = dbc.Input(id={"cut": key}, type="number", value=getattr(rule, key) / size or None, debounce=True)
         return _labelled(label + unit, control, hint)
 
-    idle = dbc.Input(", ".join(rule.idle), id={"cut": "idle"}, debounce=True)
+    idle = dbc.Input(value=", ".join(rule.idle), id={"cut": "idle"}, debounce=True)
     batches = [
         _choice("by", {"none": "As imported" if "batch" in columns else "None"} | _BATCHES_BY, rule.by),
         _part("id", field("Tag with the batch id", _tag("tag", rule.tag, tags)), _labelled("Ids of no batch", idle)),
@@ -73,7 +73,7 @@ def _condition(key: str, condition: Condition | None, tags: list[str], *before: 
     controls = [
         _tag(f"{key} tag", condition.tag, tags),
         dbc.Select(list(TESTS), condition.test, id={"cut": f"{key} test"}),
-        dbc.Input(str(condition.value), id={"cut": f"{key} value"}, placeholder="Value", debounce=True),
+        dbc.Input(value=str(condition.value), id={"cut": f"{key} value"}, placeholder="Value", debounce=True),
     ]
     return html.Div([*before, *controls], id={"cut-row": key}, className="cut-condition", **aria(label=key))
 
@@ -87,19 +87,19 @@ def _phases(phases: list[Phase], tags: list[str]) -> html.Div:
     rows = []
     for i in range(max(PHASES, len(phases))):
         name, start = (phases[i].name, phases[i].start[0]) if i < len(phases) else ("", None)
-        label = dbc.Input(name, id={"cut": f"phase {i} name"}, placeholder=f"Phase {i + 1}", debounce=True)
+        label = dbc.Input(value=name, id={"cut": f"phase {i} name"}, placeholder=f"Phase {i + 1}", debounce=True)
         rows.append(_condition(f"phase {i}", start, tags, label))
     return html.Div(rows, className="cut-phases")
 
 
 def _spans(role: str, spans: list[Span]) -> list[Any]:
-    text = {"editable": True, "cellClass": "editable", "cellDataType": False}
+    text: dict[str, Any] = {"editable": True, "cellClass": "editable", "cellDataType": False}
     columns = [column("name", role.title(), **text), column("start", "Start", **text), column("end", "End", **text)]
     options = {"rowSelection": {"mode": "multiRow"}, "stopEditingWhenCellsLoseFocus": True}
     button = {"color": "secondary", "outline": True, "size": "sm"}
     tools = [
-        dcc.Upload(dbc.Button("Load a table", **button), id={"spans-file": role}, max_size=20 * 2**20),
-        dbc.Button("Remove ticked", id={"spans-remove": role}, **button),
+        dcc.Upload(dbc.Button("Load a table", **button), id={"spans": role, "part": "file"}, max_size=20 * 2**20),
+        dbc.Button("Remove ticked", id={"spans": role, "part": "remove"}, **button),
         html.Span("CSV or Excel: name, start, end. Or drag on the timeline.", className="quiet"),
     ]
     grid = table([vars(span) for span in spans], columns, 190, options, id={"spans": role})

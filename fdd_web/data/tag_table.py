@@ -15,7 +15,9 @@ from fdd_web.widgets import panel
 
 def tag_table(data: datasets.DatasetRecord) -> html.Section:
     health = preparation.health(current_workspace(), data.id)
-    edit = {"editable": True, "cellClass": "editable", "cellDataType": "text"} if allowed("engineer") else {}
+    edit: dict[str, Any] = (
+        {"editable": True, "cellClass": "editable", "cellDataType": "text"} if allowed("engineer") else {}
+    )
     columns = [
         column("tag", "Tag", link="trend", flex=2, filter=True, tooltipField="tag"),
         column("description", "Description", flex=2, **edit),

@@ -37,7 +37,7 @@ def timeline(dataset: Dataset, tag: str, marks: list[Span], window: list[float] 
         traces,
         xaxis=lines.x_axis(dataset),
         yaxis={"range": [0, 1], "visible": False, "fixedrange": True},
-        yaxis2=y_axis | {"overlaying": "y", "fixedrange": True, "automargin": True, "zeroline": False},
+        yaxis2={"overlaying": "y", "fixedrange": True, "tickmode": "array" if y_axis else "auto", **y_axis},
         dragmode="select",
         selectdirection="h",
         hovermode="closest",

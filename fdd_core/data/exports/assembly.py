@@ -220,7 +220,7 @@ def _typical_step(stamps: np.ndarray) -> float:
 
 def _grid_step(usual: float, steps: np.ndarray) -> float:
     """The step of the busiest tag, in seconds; but one that logs in bursts must not make the grid huge."""
-    mean = np.minimum(steps, grid.OUTAGE_PERIODS * np.quantile(steps, 0.9)).mean() if len(steps) else 0
+    mean = np.minimum(steps, grid.OUTAGE_PERIODS * np.quantile(steps, 0.9, method="lower")).mean() if len(steps) else 0
     step = max(usual, mean / 10, 1000) / SECOND
     nearest = _ROUND_STEPS[abs(np.log(_ROUND_STEPS / step)).argmin()]
     return float(nearest) if abs(nearest / step - 1) <= grid.JITTER else float(f"{step:.3g}")

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -112,8 +112,8 @@ class Body:
             for column, role in roles.items()
             if role not in ("time", "clock", "ignore")
         }
-        shared = {role: cells[column] for column, role in roles.items() if role in ROLES[1:]}
-        shared |= {UNIT: cells[column] for column, role in roles.items() if role == "unit"}
+        keys = {role: role for role in ROLES[1:]} | {"unit": UNIT}
+        shared = {keys[role]: cells[column] for column, role in roles.items() if role in keys}
         values = [column for column, role in roles.items() if role in ("tag", "state", "value")]
         times = [column for column, role in roles.items() if role == "time"]
         if plan.layout == "pairs":
@@ -137,6 +137,8 @@ class Body:
             yield table
 
     def _cells(self, column: Any, role: str) -> Cells:
+        if role in ROLES:
+            return Cells.of_text(column).as_labels()
         as_text = role in _TEXT_ROLES or isinstance(column, np.ndarray)
         return Cells.of_text(column) if as_text else Cells.of(column, self.header.decimal)
 
@@ -161,22 +163,22 @@ class Body:
             day = text.astype("str").str.replace(r"[ T]00:00:00$", "", regex=True)
             text = day + " " + pd.Series(frame[clock[0]], copy=False).astype("str")
         table.stamps = stamps_of(text, self.plan.time_format or "text", self.header.decimal)
-        if not (valid := table.stamps.valid).all():
+        valid = table.stamps.valid
+        if table.stamps.is_elapsed and not table.is_long:
+            valid &= ~_starting_with(frame[self.columns[0]], SUMMARY.fullmatch)  # a total of times is a number too
+        if not valid.all():
             filled = np.logical_or.reduce([cells.filled for cells in table.cells.values()])
             self.report.leave_out("without a time", (filled & ~valid).sum())
             table.keep(valid)
         return table
 
     def _untimed(self, table: Table, first: Any) -> Table:
-        keep = np.logical_or.reduce([cells.filled for cells in table.cells.values()])
-        if first.dtype.kind not in "fiub":
-            words = Cells.of_text(first)
-            total = np.array([*(bool(SUMMARY.fullmatch(text)) for text in words.texts), False])[words.all_codes]
-            others = [cells.filled for cells in table.cells.values()]
-            if len(others) > 2:  # a line of words under the table, such as "End of report"
-                total |= (np.sum(others, axis=0) == 1) & np.array([" " in it for it in [*words.texts, ""]])[words.codes]
-            self.report.leave_out("being totals or remarks", (keep & total).sum())
-            keep &= ~total
+        filled = np.sum([cells.filled for cells in table.cells.values()], axis=0)
+        remarks = _starting_with(first, SUMMARY.fullmatch)
+        if len(table.cells) > 2:  # a line of words under the table, such as "End of report"
+            remarks |= (filled == 1) & _starting_with(first, lambda text: " " in text)
+        self.report.leave_out("being totals or remarks", (remarks & (filled > 0)).sum())
+        keep = (filled > 0) & ~remarks
         if first.dtype.kind in "fiu":
             keep |= ~np.isnan(np.asarray(first, float))  # a numbered sample, although every tag is a gap
         table.keep(keep)
@@ -254,6 +256,14 @@ class Body:
                 )
         self.report.leave_out("with more cells than the header", overrun.sum())
         return frame.loc[~overrun, : width - 1].reset_index(drop=True)
+
+
+def _starting_with(first: Any, is_wanted: Callable[[str], Any]) -> np.ndarray:
+    """The rows whose first cell is such a text."""
+    if first.dtype.kind in "fiub":
+        return np.zeros(len(first), bool)
+    words = Cells.of_text(first)
+    return np.array([*(bool(is_wanted(text)) for text in words.texts), False])[words.all_codes]
 
 
 def joined(parts: Sequence[Cells | None]) -> Cells:

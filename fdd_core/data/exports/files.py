@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -113,16 +113,20 @@ def damage_refused(name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged, cut short or in another encoding ({error}). Export it again.") from error
 
 
-def members(paths: Sequence[Path], sheet: str | None = None) -> list[Member]:
-    found: list[Member] = []
-    for path in _files(paths):
-        with damage_refused(path.name):
-            found += _unpacked(Member(path.name, path.stat().st_size, partial(path.open, "rb")), sheet)
-        refuse_past_limits(sum(member.size for member in found[-1:]), len(found))
-    refuse_past_limits(sum(member.size for member in found), len(found))
-    if not found:
-        raise InputError("There is no table here. Give CSV, .xlsx or Parquet files, or a folder or .zip of them.")
-    return found
+@contextmanager
+def opened(paths: Sequence[Path], sheet: str | None = None) -> Iterator[list[Member]]:
+    with ExitStack() as archives:
+        found: list[Member] = []
+        size = 0
+        for path in _files(paths):
+            with damage_refused(path.name):
+                more = _unpacked(Member(path.name, path.stat().st_size, partial(path.open, "rb")), sheet, archives)
+            found += more
+            size += sum(member.size for member in more)
+            refuse_past_limits(size, len(found))
+        if not found:
+            raise InputError("There is no table here. Give CSV, .xlsx or Parquet files, or a folder or .zip of them.")
+        yield found
 
 
 def refuse_past_limits(size: int, count: int = 1) -> None:
@@ -154,7 +158,8 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             raise InputError(f"There is no file {path}. Check the name and the folder.")
 
 
-def _unpacked(member: Member, sheet: str | None, archive_allowed: bool = True) -> list[Member]:
+def _unpacked(member: Member, sheet: str | None, archives: ExitStack | None) -> list[Member]:
+    """`archives` keeps them open. There is none inside an archive, since those are not unpacked in turn."""
     refuse_past_limits(member.size)
     with member.open() as stream:
         magic = stream.read(4)
@@ -167,25 +172,20 @@ def _unpacked(member: Member, sheet: str | None, archive_allowed: bool = True) -
         return [_parquet(member)]
     if magic == b"\xd0\xcf\x11\xe0" or any(it.filename in ("[Content_Types].xml", "mimetype") for it in entries or ()):
         return _sheets(member, sum(it.file_size for it in entries or ()), sheet)
-    if entries is None or not archive_allowed:
+    if entries is None or archives is None:
         return [member]
     tables = sorted((it for it in entries if _is_table(it.filename)), key=lambda it: natural_order(it.filename))
     refuse_past_limits(sum(it.file_size for it in tables), len(tables))
     if any(it.flag_bits & 1 for it in tables):
         raise InputError(f"{member.name} is protected by a password. Unpack it, and import the files in it.")
-    inner = [Member(it.filename, it.file_size, partial(_in_zip, member.open, it)) for it in tables]
-    return [table for it in inner for table in _unpacked(it, sheet, archive_allowed=False)]
+    archive = archives.enter_context(zipfile.ZipFile(archives.enter_context(member.open())))
+    inner = [Member(it.filename, it.file_size, partial(archive.open, it)) for it in tables]
+    return [table for it in inner for table in _unpacked(it, sheet, None)]
 
 
 @contextmanager
 def _gunzipped(open_packed: Callable[[], Any]) -> Iterator[Any]:
     with open_packed() as packed, gzip.GzipFile(fileobj=packed) as stream:
-        yield stream
-
-
-@contextmanager
-def _in_zip(open_archive: Callable[[], Any], entry: zipfile.ZipInfo) -> Iterator[Any]:
-    with open_archive() as packed, zipfile.ZipFile(packed) as archive, archive.open(entry) as stream:
         yield stream
 
 

@@ -22,6 +22,10 @@ _DESCRIPTION_LABEL = re.compile(r"(?i)\W*(descript\w*|desc|beschreibung|comment)
 _BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))")
 
 
+class NoTable(InputError):
+    """The text holds no rows of data."""
+
+
 @dataclass
 class Header:
     separator: str
@@ -83,7 +87,7 @@ def _part_unit(label: str) -> tuple[str, str]:
 
 def read_header(lines: list[str], profile: Profile) -> Header:
     if not any(line.strip(" \t,;\ufeff") for line in lines):
-        raise InputError("The file is empty. Export it again.")
+        raise NoTable("The file is empty. Export it again.")
     separator = profile.separator or _separator(lines)
     rows = [(at, cells) for at, cells in split(lines, separator) if any(cells) or profile.header_line is None]
     if (width := max(len(cells) for _, cells in rows)) > MAX_COLUMNS:
@@ -135,7 +139,7 @@ def _column_kinds(rows: list[list[str]]) -> list[str]:
     kinds = [[kind_of(cell) for cell in cells] for cells in rows]
     counts = [row.count("number") + row.count("time") for row in kinds]
     if not any(counts):
-        raise InputError("No rows of numbers were found. Check that the export holds data, and the separator.")
+        raise NoTable("No rows of numbers were found. Check that the export holds data, and the separator.")
     enough = sorted(count for count in counts if count)[-max(1, sum(map(bool, counts)) // 2)]
     rich = [row for row, count in zip(kinds, counts, strict=True) if count >= enough]
     columns = [Counter(filter(None, column)) for column in zip_longest(*rich)]
@@ -163,7 +167,7 @@ def _data_start(rows: list[tuple[int, list[str]]], kinds: list[str], header_line
     if header_line is None and rows[0][1] == [str(n) for n in range(len(kinds))] and len(rows) > 1:
         is_data[0] = False  # columns that are merely numbered
     if not any(is_data):
-        raise InputError("No rows of data were found below the column names. Check the header line and the separator.")
+        raise NoTable("No rows of data were found below the column names. Check the header line and the separator.")
     first = is_data.index(True)
     if header_line is not None:
         return first

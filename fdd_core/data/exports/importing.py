@@ -14,7 +14,7 @@ from fdd_core.data.dataset import ROLES, Dataset
 from fdd_core.data.exports import files
 from fdd_core.data.exports.assembly import Assembly
 from fdd_core.data.exports.body import FILE, NAME, Body, Table
-from fdd_core.data.exports.header import Header, read_header
+from fdd_core.data.exports.header import Header, NoTable, read_header
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import Plan, make_plan
 from fdd_core.data.numbers import Question
@@ -23,6 +23,7 @@ from fdd_core.errors import InputError
 
 Progress = Callable[[float, str], None]
 MAX_STATES = 50  # a tag with more, which hardly repeat, is free text
+_PREVIEW_FILES = 12
 _READING_SHARE = 0.85  # of the progress bar
 
 
@@ -50,10 +51,9 @@ class Reading:
         self._headers: list[tuple[Header, Plan]] = []
 
     def run(self) -> Export:
-        members = files.members(self.paths, self.given.sheet)
-        if self.head_only and len(members) > 12:
-            members, self.is_whole = members[:12], False
-        tables = self._tables(members)
+        with files.opened(self.paths, self.given.sheet) as members:
+            self.is_whole = not self.head_only or len(members) <= _PREVIEW_FILES
+            tables = self._tables(members if self.is_whole else members[:_PREVIEW_FILES])
         self._say(_READING_SHARE, "Putting the rows in order")
         plans = [plan for _, plan in self._headers]
         states = [plan.tags[column] for plan in plans for column in plan.having("state")]
@@ -77,10 +77,7 @@ class Reading:
                 with _blamed(member.name if len(members) > 1 else ""), files.damage_refused(member.name):
                     tables.append((member.stem, self._table(member, done, total)))
                 self.report.files.append(member.name)
-            except InputError as error:
-                # A workbook's sheet of notes is no reason to refuse its sheets of data.
-                if not member.is_converted or "No rows of" not in str(error):
-                    raise
+            except NoTable as error:  # a sheet of notes, or a tag with no readings, is no reason to refuse the rest
                 refusals.append(error)
                 self.report.left_out[member.name] = "holding no table"
             done += member.size
@@ -91,7 +88,8 @@ class Reading:
     def _table(self, member: files.Member, done: int, total: int) -> Table:
         header, plan = self._start(member)
         body = Body(header, plan, self.report)
-        parts, read = [], 0.0
+        parts: list[Table] = []
+        read = 0.0
         if member.frames:
             for frame, share in member.frames():
                 parts += body.from_columns(frame.set_axis(header.columns, axis=1))

@@ -19,9 +19,10 @@ _WORDS = {
     "value": r"(var|tag|raw|num|numeric|int|float|double|string|str|real|bool|v|process|measured)?(value|val)y?\d*"
     r"|(mess)?wert|valor|valeur|valore|reading|pv|y",
     "quality": r"(opc|data|value)?(quality|validity|valid|status|qualität|dataintegrity)(code|detail|flag|text)?|q",
+    "remark": r"(comment|remark|note|annotation|description)s?|kommentar|bemerkung",
     "unit": r"(eng|engineering)?units?|uom|eu|einheit",
-    "time": r"(local|utc|unix|epoch|source|server|event|sample)?(date)?(time|timestamp|date|epoch)(utc|local|s|ms|string)?"
-    r"|ts|tstamp|zeit(stempel)?|datum|fecha|heure|temps|tiempo|elapsed|seconds|minutes|hours",
+    "time": r"(local|utc|unix|epoch|source|server|event|sample)?(date)?(time|timestamp|date|epoch)"
+    r"(utc|local|s|ms|string)?|ts|tstamp|zeit(stempel)?|datum|fecha|heure|temps|tiempo|elapsed|seconds|minutes|hours",
 }
 _SUFFIX = re.compile(r"(?i)[\s._:/-]+(value ?y?|val|wert|time(stamp)?|zeit)$")
 _QUALITY_SUFFIX = re.compile(r"(?i)(.+?)[\s._:/(-]+(quality|status|validity|q)\)?")
@@ -95,7 +96,7 @@ def _is_time(column: str, header: Header, kinds: dict[str, str]) -> bool:
             f"The time {example!r} in column {column} cannot be read. Export times like 2024-03-04 11:55:00, "
             "or leave the column out."
         )
-    return kinds[column] == "time" or not kinds[column] and bool(re.search(r"(?i)\b(time|timestamp|zeit)$", column))
+    return kinds[column] == "time" or kinds[column] == "" and bool(re.search(r"(?i)\b(time|timestamp|zeit)$", column))
 
 
 def _time_format(column: str, header: Header) -> str:
@@ -110,12 +111,13 @@ def _time_kind(column: str, header: Header) -> str | None:
 
 
 def _is_paired(header: Header, timelike: list[str], given: dict[str, str]) -> bool:
-    """Time columns that recur at an even spacing, each followed by its values."""
-    places = [header.columns.index(column) for column in timelike]
-    spacing = set(np.diff(places))
-    evenly = len(spacing) == 1 and 2 <= min(spacing) <= 4 and 2 <= len(header.columns) - places[-1] <= min(spacing)
-    chosen = list(given.values()).count("time") > 1
-    return chosen or evenly and places[0] <= 1 and len({_time_kind(it, header) for it in timelike} - {None}) <= 1
+    """Time columns of one kind that recur at an even spacing, each beside its values."""
+    spacing = set(np.diff([header.columns.index(column) for column in timelike]))
+    evenly = len(spacing) == 1 and 2 <= min(spacing) <= 4 and len(header.columns) <= (len(timelike) + 1) * min(spacing)
+    alike = len({_time_kind(column, header) for column in timelike} - {None}) <= 1
+    stamps = [list(filter(None, header.sample[column])) for column in timelike]
+    running = all(len(set(own)) >= 0.8 * len(own) for own in stamps)  # unlike a batch's start time
+    return list(given.values()).count("time") > 1 or evenly and alike and running
 
 
 def _time_roles(header: Header, timelike: list[str], given: dict[str, str]) -> dict[str, str]:
@@ -182,7 +184,7 @@ def _long_roles(
     quality = max(qualities, key=lambda it: ("opc" in it.lower(), "detail" not in it.lower()), default=None)
     roles = {}
     for column in free:
-        if column == name or column in values or column == quality:
+        if column in (name, *values, quality):
             roles[column] = "name" if column == name else "value" if column in values else "quality"
         elif is_named(column, "unit") and all(map(numbers.is_unit, filter(None, header.sample[column][:1]))):
             roles[column] = "unit"
@@ -203,6 +205,8 @@ def _wide_roles(header: Header, kinds: dict[str, str], layout: str, taken: set[s
             roles[column] = "quality"
         elif is_named(column, "unit") and is_named(before, "value"):
             roles[column] = "unit"
+        elif is_named(column, "remark") and kinds[column] != "number":
+            roles[column] = "ignore"
         elif not label and header.line and layout == "wide" and (position == 0 or not kinds[column]):
             roles[column] = "ignore"  # the row numbers that a data frame was saved with
         elif label and re.search(r" #\d+$", column) and label != column and not is_named(column, "value"):
@@ -258,7 +262,8 @@ def _link(plan: Plan, header: Header, file_stem: str) -> None:
     values = plan.having("tag", "state", "value")
     labels = dict(zip(header.columns, header.labels, strict=True))
     time = last = None
-    for column, role in plan.roles.items():
+    times_follow = plan.layout == "pairs" and plan.roles[header.columns[-1]] == "time"
+    for column, role in list(plan.roles.items())[:: -1 if times_follow else 1]:
         if role == "time":
             time = column
         elif role == "quality":
@@ -271,5 +276,7 @@ def _link(plan: Plan, header: Header, file_stem: str) -> None:
                 plan.tags[column] = _SUFFIX.sub("", plan.times[column] if anonymous else column)
             elif plan.layout == "wide" and anonymous and len(values) == 1:
                 plan.tags[column] = file_stem
+            if plan.tags[column] in ROLES:
+                plan.tags[column] += " (tag)"
     if twice := [tag for tag, count in Counter(plan.tags.values()).items() if count > 1]:
         raise InputError(f"Two columns hold {twice[0]!r}. Rename one of them, or leave one out.")

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fdd_core.data.cells import label_of
@@ -23,8 +22,7 @@ _EDGES = (r"(?i)start|begin|from|\bvon|anfang|inicio|début", r"(?i)end|stop|fin
 
 def read_spans(path: str | Path, role: str = "batch", day_first: bool | None = None) -> list[Span]:
     """Names come from the column of that role. A row without both times, such as a batch still running, is skipped."""
-    member = files.members([Path(path)])[0]
-    with files.damage_refused(member.name):
+    with files.opened([Path(path)]) as (member, *_), files.damage_refused(member.name):
         header = read_header(member.head(), Profile(separator="," if member.is_converted else None))
         lines = [line for block, _ in member.blocks(len(header.lines)) for line in block.split("\n")]
     if len(lines) > MAX_SPANS or member.frames:
@@ -82,6 +80,6 @@ def _edge_columns(sample: dict[str, list[str]]) -> list[str]:
 def _moments(stamps: Stamps, day_first: bool | None) -> list[str | float | None]:
     read = stamps.read(stamps.settle(day_first))
     if stamps.is_elapsed:
-        return np.where(stamps.valid, read / SECOND, None).tolist()
+        return [stamp / SECOND if valid else None for stamp, valid in zip(read.tolist(), stamps.valid, strict=True)]
     times = pd.DatetimeIndex(read.view("M8[us]"), tz="UTC" if stamps.is_utc else None)
     return [None if pd.isna(time) else time.isoformat(" ") for time in times]
