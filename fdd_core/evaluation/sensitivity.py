@@ -14,7 +14,7 @@ from fdd_core.model.alarms import AlarmPolicy
 from fdd_core.model.layout import Samples
 from fdd_core.model.model import Model
 
-TRIALS, ALLOWED_MISSES = 10, 1
+TRIALS, ALLOWED_MISSES = 20, 2
 WITHIN = 20  # samples
 SMALLEST, LARGEST = 2.0**-4, 2.0**12  # in standard deviations
 HALVINGS = 8  # leave the answer within 5%

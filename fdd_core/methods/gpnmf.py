@@ -1,7 +1,7 @@
 """Generalised projective non-negative matrix factorisation, which takes data of either sign."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
 
@@ -74,7 +74,7 @@ class Gpnmf(Method):
     name = "gpnmf"
     title = "Projective NMF with Markov filling (GPNMF)"
     purpose = "For data with gaps: a Markov chain fills them, and a factorisation gives T² and SPE."
-    statistics = T2_AND_SPE
+    statistics = (replace(T2_AND_SPE[0], leniency=1.5), T2_AND_SPE[1])  # most faults show first in SPE
     views = (View("combined", "Most likely cause"), *SPE_AND_T2_VIEWS)
     options = (
         COMPONENTS,

@@ -16,6 +16,7 @@ from fdd_core.methods.quadratic import additive, fault_estimate, of_suspects, re
 
 FEWEST_LABELLED_ROWS = 10
 RIDGE = 1e-6
+LAYER_LENIENCY = 2.0  # a layer sees few directions, so the residual gets most of the false-alarm budget
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Plan:
 
 
 def _statistics(plans: tuple[Plan, ...]) -> tuple[Statistic, ...]:
-    names = [(plan.name, plan.label) for plan in plans] + [("residual", "Residual")]
-    return tuple(Statistic(f"T2_{name}", f"{label} T²") for name, label in names)
+    layers = (Statistic(f"T2_{plan.name}", f"{plan.label} T²", leniency=LAYER_LENIENCY) for plan in plans)
+    return (*layers, Statistic("T2_residual", "Residual T²"))
 
 
 def _views(plans: tuple[Plan, ...]) -> tuple[View, ...]:

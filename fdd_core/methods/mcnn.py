@@ -17,6 +17,7 @@ VALIDATION_BLOCKS = 5
 WEAK_CORRELATION = 0.3
 FEWEST_RESULTS = 5
 RIDGE = 1e-6
+VERDICTS = {"T2_quality": "It affects", "T2_related": "It may affect"}
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
@@ -75,7 +76,11 @@ class Mcnn(Method):
     name = "mcnn"
     title = "Quality-relevant network (MCNN)"
     purpose = "Predicts product quality from the tags, and says whether a fault affects it."
-    statistics = (Statistic("T2_quality", "T² of predicted quality"), Statistic("T2_other", "T² unrelated to quality"))
+    statistics = (
+        Statistic("T2_quality", "T² of predicted quality"),
+        Statistic("T2_related", "T² related to quality", leniency=2.0),
+        Statistic("T2_other", "T² unrelated to quality"),
+    )
     views = (
         View("combined", "Most likely cause"),
         View("T2_quality", "Effect on quality", adds_up_to="T2_quality"),
@@ -96,6 +101,7 @@ class Mcnn(Method):
 
     predictor: QualityPredictor
     quality_root: np.ndarray  # on the features
+    related_root: np.ndarray  # on the tags: the directions that other_root leaves out, lest a fault hide there
     other_root: np.ndarray  # on the tags
     feature_root: np.ndarray | None  # takes its place, on the features
     whitening: np.ndarray
@@ -128,12 +134,13 @@ class Mcnn(Method):
         features = predictor.features(z)
         predicted = features @ mix
         whitening = whitener(z, ridge=RIDGE)
-        carrying = z @ whitening @ whitening.T @ (z.T @ predicted)  # the directions of z that carry the prediction
+        carrying = whitening @ whitening.T @ (z.T @ predicted)  # the directions of z that carry the prediction
         by_features = options["unrelated_from"] == "features"
         return cls(
             predictor,
             mix @ whitener(predicted, cutoff=1e-10),
-            _remainder_root(z, carrying, ridge=RIDGE),
+            carrying @ whitener(z @ carrying, cutoff=1e-10),
+            _remainder_root(z, z @ carrying, ridge=RIDGE),
             _remainder_root(features, predicted, cutoff=1e-8) if by_features else None,
             whitening,
             list(training.qualities),
@@ -150,7 +157,12 @@ class Mcnn(Method):
                 return self._backpropagate(rows.z)
             return reconstructed(rows.z, self.whitening if view == "combined" else self.other_root)
 
-        statistics = {"T2_quality": squared_length(features @ self.quality_root), "T2_other": squared_length(other)}
+        parts = {
+            "T2_quality": features @ self.quality_root,
+            "T2_related": rows.z @ self.related_root,
+            "T2_other": other,
+        }
+        statistics = {name: squared_length(part) for name, part in parts.items()}
         predicted, (evidence, sizes) = self.predictor.predict(features), fault_estimate(rows.z, self.whitening)
         return Scores(
             statistics, explain, predicted=predicted, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z)
@@ -171,7 +183,9 @@ class Mcnn(Method):
         if not self.trusted.any():
             return "Effect on quality unknown: the tags predict it too weakly to judge by."
         names = np.array(self.qualities)
-        verdict = "It affects" if "T2_quality" in over_limit else "It does not appear to affect"
+        verdict = next(
+            (words for name, words in VERDICTS.items() if name in over_limit), "It does not appear to affect"
+        )
         sentence = f"{verdict} product quality ({', '.join(names[self.trusted])})."
         return sentence if self.trusted.all() else f"{sentence} Effect on {', '.join(names[~self.trusted])} unknown."
 

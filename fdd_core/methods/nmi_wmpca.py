@@ -15,7 +15,7 @@ from fdd_core.methods.pca import COMPONENTS, check_components, components_for, p
 from fdd_core.methods.positions import mean_by_position
 
 MOST_TAGS = 250  # the work for each sample grows with the cube of the tags
-POOLED_SHARE = 0.1  # of the trajectory, on either side of a position, whose errors set its limit
+POOLED_SHARE = 0.25  # of the trajectory, on either side of a position, whose errors set its limit
 SMALLEST_WEIGHT = 1e-3
 CHUNK_ROWS = 4096
 
@@ -55,6 +55,7 @@ class NmiWmpca(Method):
         View("paper", "Each tag's model (paper)"),
     )
     options = (COMPONENTS,)
+    leaves_out_odd = True  # among a few batches, one bad one would set the limits
 
     weights: np.ndarray  # models x tags
     loadings: np.ndarray  # tags x the components of all models, one model after another
