@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fdd_core.methods import auto_evidence as signs
-from fdd_core.methods.auto_evidence import CHANGE, JUMP, LEVEL, moving_average, remember
+from fdd_core.methods.auto_evidence import CHANGE, JUMP, LEVEL, remember
 from fdd_core.methods.auto_relations import Errors, Relations
 from fdd_core.methods.auto_verdict import Outlines
 from fdd_core.methods.base import Method, Options, Rows, Scores, State, Statistic, Training, View
@@ -15,7 +15,6 @@ WEIGHTS = (0.7, 0.7, 1.0, 0.7, 0.7)  # of the five signs
 CHANNEL_OF_SIGN = [LEVEL, CHANGE, LEVEL, CHANGE, JUMP]
 TAIL = 0.997  # the held-out quantile that is a sign's unit, so that a spiky tag needs a larger spike
 TYPICAL_TAG_SHARE = 0.3
-LASTING_RATE, LASTING_CAP = 0.04, 1.5
 MOST_ROWS_FOR_UNITS = 6000
 MOST_CAUSES = 3
 
@@ -34,8 +33,7 @@ class Auto(Method):
     statistics = (
         Statistic("sudden", "Sudden change"),
         Statistic("gradual", "Drift or noise"),
-        Statistic("lasting", "Small but lasting change", leniency=1.15),
-        Statistic("T2", "All tags together (T²)", leniency=3),
+        Statistic("T2", "All tags together (T²)", leniency=10),
     )
     views = (View("cause", "Most likely cause"), View("SPE", "SPE"), View("T2", "T²", adds_up_to="T2"))
     uses_modes = leaves_out_odd = alarms_when_stuck = True
@@ -45,12 +43,11 @@ class Auto(Method):
     # From held-out runs:
     jitter: np.ndarray  # channels x tags: the errors' noise from sample to sample
     weights: np.ndarray  # signs x 1 x tags
-    usual: list[float]  # the median of `gradual`, and the way from there to its 98% point
 
     @classmethod
     def fit(cls, training: Training, options: Options) -> Self:
         tags, outlines = len(training.tags), Outlines.fit(training) if training.positions else None
-        return cls(Relations.fit(training), outlines, np.ones((3, tags)), np.ones((5, 1, tags)), [0.0, 1.0])
+        return cls(Relations.fit(training), outlines, np.ones((3, tags)), np.ones((5, 1, tags)))
 
     def inner(self, rows: Rows) -> np.ndarray:
         return self.relations.errors(rows, {}).errors.transpose(1, 0, 2)
@@ -69,8 +66,7 @@ class Auto(Method):
         tails = np.quantile(sizes, TAIL, axis=1, keepdims=True) ** 2
         units = np.sqrt((1 - TYPICAL_TAG_SHARE) * tails + TYPICAL_TAG_SHARE * np.median(tails, axis=2, keepdims=True))
         weights = np.array(WEIGHTS)[:, None, None] / np.maximum(units, 0.1)
-        middle, high = np.quantile(_worst((sizes * weights).sum(axis=0)), [0.5, 0.98]).tolist()
-        return {"jitter": jitter, "weights": weights, "usual": [middle, max(high - middle, 1e-6)]}
+        return {"jitter": jitter, "weights": weights}
 
     def score(self, rows: Rows, state: State) -> Scores:
         errors = self.relations.errors(rows, state)
@@ -78,10 +74,6 @@ class Auto(Method):
         sizes = np.abs(signed)
         sizes *= self.weights
         sudden, evidence = sizes[signs.LEVEL_NOW] + sizes[signs.CHANGE_NOW], sizes.sum(axis=0)
-        gradual = _worst(evidence)
-        capped = np.minimum((gradual - self.usual[0]) / self.usual[1], LASTING_CAP)
-        lasting = moving_average(capped, LASTING_RATE, state.get("lasting", 0.0))
-        state["lasting"] = float(lasting[-1])
 
         def explain(view: str) -> np.ndarray:
             if view == "T2":
@@ -92,11 +84,11 @@ class Auto(Method):
 
         modes = self.relations.modes
         return Scores(
-            {"sudden": _worst(sudden), "gradual": gradual, "lasting": lasting, "T2": errors.distance[LEVEL]},
+            {"sudden": _worst(sudden), "gradual": _worst(evidence), "T2": errors.distance[LEVEL]},
             explain,
             mode=errors.regime if modes else None,
             normal=(modes.centre[errors.regime], modes.spread[errors.regime]) if modes else None,
-            evidence=OFF_SCALE * (sudden + OFF_SLOW * evidence),
+            evidence=1.2 * sudden + 0.36 * evidence,  # about 1.75 at the edge of normal, as the shared count expects
             fault_sizes=lambda row, suspects: self.relations.fault_sizes(errors, row, suspects),
         )
 
@@ -118,9 +110,6 @@ class Auto(Method):
 
     def judge(self, rows: Rows) -> dict[str, float] | None:
         return {"distance": self.outlines.distance(rows)} if self.outlines else None
-
-
-OFF_SCALE, OFF_SLOW = 1.2, 0.3
 
 
 def _signs(errors: np.ndarray, missing: np.ndarray, jitter: np.ndarray, state: State) -> np.ndarray:

@@ -11,8 +11,8 @@ LEVEL_NOW, CHANGE_NOW, LEVEL_AVERAGE, CHANGE_AVERAGE, NOISE = range(5)
 SLOW_RATE = 0.03
 SLOW_PULL = 1.5  # the most that one sample pulls the slow level by, so that a fault is not soon taken for it
 SETTLING = 10  # samples in which the slow level is a plain mean
-AVERAGE_RATE = 0.06
-LET_GO = 4.0  # an average drops to within this many jitters of a reading that is back near normal
+AVERAGE_RATE = 0.08
+LET_GO = 2.5  # an average drops to within this many jitters of a reading that is back near normal
 NOISE_RATE = 0.07
 NOISE_CAP = 9.0  # so that the two edges of a short fault are no noise
 
@@ -54,7 +54,3 @@ def remember(errors: np.ndarray, missing: np.ndarray, jitter: np.ndarray, memory
             for sign in range(NOISE):
                 out[sign, row, tag] = memory[sign, tag]
             out[NOISE, row, tag] = max(memory[NOISE, tag], 0.0)
-
-
-def moving_average(values: np.ndarray, rate: float, average: float) -> np.ndarray:
-    return np.array([average := average + rate * (value - average) for value in values.tolist()])

@@ -17,12 +17,12 @@ MOST_MATRIX_CELLS = 4_000_000  # fewer stretches where there are very many tags
 MOST_CELLS_TO_LEARN_FROM = 4_000_000
 CLIP = 4.0  # outliers count as this many standard deviations when relations are learnt
 WHOLE_BATCH_SHARE = 0.2  # of the whole batch's covariance in each stretch's
-SHRINKAGE = (0.015, 0.015, 1.0)  # by channel, towards independent tags
+SHRINKAGE = (0.008, 0.008, 0.5)  # by channel, towards independent tags
 SHRINKAGE_PER_TAG_AND_ROW = 0.1
-WANDER = 1.0
+WANDER = 0.2
 SWITCH_COST = 12.0  # of a change of mode, in log likelihood
 # Student-t: when many tags are off together, each one's surprise counts for less.
-BATCH_FREEDOM, CONTINUOUS_FREEDOM = 8.0, 60.0
+FREEDOM = 10.0
 
 
 @dataclass(frozen=True)
@@ -129,9 +129,8 @@ class Relations(Stored):
             np.matmul(channels[:, first:end], precision, out=pull[:, first:end])
             np.divide(pull[:, first:end], self.stiffness[regime[first]][:, None], out=errors[:, first:end])
         distance = np.vecdot(pull, channels)
-        freedom = BATCH_FREEDOM if self.positions else CONTINUOUS_FREEDOM
         others = np.maximum(distance[:, :, None] - errors**2, 0)
-        errors /= np.sqrt((others + freedom) / (freedom + z.shape[1] - 1))
+        errors /= np.sqrt((others + FREEDOM) / (FREEDOM + z.shape[1] - 1))
         return Errors(regime, z, channels, pull, distance, errors)
 
     def fault_sizes(self, errors: Errors, row: int, suspects: np.ndarray) -> np.ndarray:

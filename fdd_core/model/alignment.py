@@ -8,7 +8,7 @@ from fdd_core.methods.base import State
 # Minus the log probability of moving on by 0, 1, 2... positions from one sample to the next.
 STEP_COST = -np.log(np.array([0.15, 0.66, 0.135, 0.03, 0.01, 0.006, 0.004, 0.003, 0.002]))
 # Student-t readings, so that one faulty tag cannot drag the alignment along.
-DEGREES_OF_FREEDOM = 3.0
+DEGREES_OF_FREEDOM = 4.0
 # Successive deviations are far from independent, so each sample's evidence counts for less.
 EVIDENCE = 0.5
 BEAM = 40.0  # paths that cost this much more than the best are dropped

@@ -12,6 +12,11 @@ from fdd_core.stored import Stored
 
 Values = dict[str, np.ndarray]  # statistic -> its values in one held-out run
 MOST_VALUES = 200_000
+# On the logarithm of each run's own 98% level:
+LEAST_SPREAD = 0.15
+FARTHEST_RUN = 2.2  # standard deviations
+MARGIN = 0.8  # standard errors
+LEAST_BATCH_SPREAD = 0.27  # of the logarithm of a whole batch's statistic: a few batches can be alike by luck
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,8 @@ class Limits(Stored):
         """Limits that hold for the alarm as a whole: all statistics share the one false-alarm budget."""
         names, by_name = list(runs[0]), {statistic.name: statistic for statistic in declared}
         pooled = np.array([np.concatenate([run[name] for run in runs]) for name in names])
-        typical, high, highest = np.quantile(pooled, [0.5, 0.95, 1], axis=1)
+        typical, highest = np.quantile(pooled, [0.5, 1], axis=1)
+        high = np.median([np.quantile([run[name] for name in names], 0.95, axis=1) for run in runs], axis=0)
         unit = np.maximum(np.where(high > typical, high, highest) - typical, 1e-12)
         unit *= [by_name[name].leniency for name in names]
         scaled = [(np.array([run[name] for name in names]) - typical[:, None]) / unit[:, None] for run in runs]
@@ -68,18 +74,23 @@ class Limits(Stored):
         names, count = list(verdicts[0]), len(verdicts)
         logs = np.log(np.maximum([[verdict[name] for name in names] for verdict in verdicts], 1e-9))
         middle = np.median(logs, axis=0)
-        spread = np.maximum(1.25 * np.abs(logs - middle).mean(axis=0), 0.05)
-        reach = special.stdtrit(count - 1, confidence) * np.sqrt(1 + 1 / count)
+        spread = np.maximum(1.25 * np.abs(logs - middle).mean(axis=0), LEAST_BATCH_SPREAD)
+        reach = special.stdtrit(count - 1, (1 + confidence) / 2) * np.sqrt(1 + 1 / count)
         return cls(names, np.exp(middle), np.exp(middle + reach * spread), np.ones(len(names), bool))
 
 
 def new_run_quantile(runs: list[np.ndarray], confidence: float) -> float:
     """The level that a new run's samples stay under, given held-out runs whose typical value is about 0.
 
-    Samples of one run go together, so a new run can be worse than any of a few: hence the margin.
+    Samples of one run go together, so a few runs say little of the tail. One that lies far beyond the others is
+    scaled back, and the margin grows as the runs get fewer and less alike.
     """
-    pooled = np.concatenate(runs)
-    return max(float(np.quantile(pooled, confidence)), 1e-6) * (1 + 2 / len(runs))
+    levels = np.log(np.maximum([np.quantile(run, 0.98) for run in runs], 0.05))
+    middle = np.median(levels)
+    spread = max(1.48 * np.median(np.abs(levels - middle)), LEAST_SPREAD)
+    factors = np.exp(np.minimum(middle + FARTHEST_RUN * spread - levels, 0))
+    level = np.quantile(np.concatenate([run * factor for run, factor in zip(runs, factors, strict=True)]), confidence)
+    return float(max(level, 1e-6) * (1 + 1 / len(runs)) * np.exp(MARGIN * spread / np.sqrt(len(runs))))
 
 
 def expected_false_alarms(severities: list[np.ndarray], confidence: float | None) -> tuple[float, float, float]:
@@ -94,6 +105,8 @@ def expected_false_alarms(severities: list[np.ndarray], confidence: float | None
         others = [run[::step] for index, run in enumerate(severities) if index % groups != group]
         limit = 1.0 if confidence is None else new_run_quantile(others, confidence)
         over[group::groups] = [np.mean(run > limit) for run in severities[group::groups]]
+    # A handful of clean runs does not prove a rate of zero, so a few imagined runs at the nominal rate join them.
+    over = np.append(over, [] if confidence is None else np.array([0, 0, 3]) * (1 - confidence))
     draws = np.random.default_rng(0).choice(over, (500, len(over))).mean(axis=1)
     low, high = np.quantile(draws, [0.05, 0.95])
     return float(over.mean()), float(low), float(high)

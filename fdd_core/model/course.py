@@ -6,7 +6,7 @@ import numpy as np
 
 from fdd_core.model.alignment import Aligner
 from fdd_core.model.layout import UNKNOWN
-from fdd_core.model.reference import Run, learn_aligner
+from fdd_core.model.reference import Run, Trajectory, learn_aligner
 
 ROUNDS = 2
 SKETCH_POINTS = 60
@@ -40,6 +40,19 @@ def by_trajectory(runs: list[Run], floor: np.ndarray) -> tuple[list[Run], np.nda
         teachers = [_placed_in_hindsight(run, aligner) for run in teachers]
         aligner = learn_aligner(teachers, phase, floor)
     return [_placed(run, aligner) for run in runs], phase
+
+
+def runs_by_the_clock(runs: list[Run], warped: list[Run], phase: np.ndarray, floor: np.ndarray) -> bool:
+    """Whether warping spoils tags that a timer drives, such as a reversing agitator, and gains little elsewhere."""
+    some = slice(None, None, -(-len(runs) // MOST_BATCHES_TO_LEARN_FROM))
+    gain = _log_spread(*by_clock(runs[some]), floor, False) - _log_spread(warped[some], phase, floor, True)
+    # One such tag is no reason: many exports hold the elapsed time itself.
+    return bool((gain < -0.3).sum() >= 2 and gain.clip(-0.7, 0.7).mean() < 0.2)
+
+
+def _log_spread(runs: list[Run], phase: np.ndarray, floor: np.ndarray, warped: bool) -> np.ndarray:
+    scale = np.log(Trajectory.learn(runs, phase, floor, warped).scale)
+    return np.mean([scale[run.position].mean(axis=0) for run in runs], axis=0)
 
 
 def _placed_in_hindsight(run: Run, aligner: Aligner) -> Run:

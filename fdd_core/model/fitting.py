@@ -72,14 +72,17 @@ def fit(
     tuned, unseen = tune(detector.method, unseen, training if published else None, recipe.options)
     detector = replace(detector, method=tuned)
     held_out = [seen.method.score(seen.rows, {}).statistics for seen in unseen]
+    # A variant stays in the model, but the refit without it cannot know it, so its values would blunt the limits.
+    unusual = {batch.name for batch in odd if kind.leaves_out_odd}
+    usual = [index for index, seen in enumerate(unseen) if seen.run.name not in unusual]
     limits = (
         _published_limits(detector.method, training, settings["confidence"])
         if published
-        else Limits.from_held_out(held_out, kind.statistics, settings["confidence"])
+        else Limits.from_held_out([held_out[index] for index in usual], kind.statistics, settings["confidence"])
     )
     severities = [limits.severity(values) for values in held_out]
     verdicts = [verdict_of(seen.method, seen.rows, own) for seen, own in zip(unseen, severities, strict=True)]
-    batch_limits = Limits.for_batches(verdicts, settings["confidence"])
+    batch_limits = Limits.for_batches([verdicts[index] for index in usual], settings["confidence"])
 
     scorer = Scorer(
         layout,
@@ -108,7 +111,7 @@ def fit(
         "left_out_batches": left_out,
         "limits": dict(zip(scorer.limits.names, scorer.limits.limit.tolist(), strict=True)),
         "held_out": _held_out_records(unseen, severities, verdicts, batch_limits, material),
-        **_trust(severities, published, settings["confidence"]),
+        **_trust([severities[index] for index in usual], published, settings["confidence"]),
         **notes,
         **detector.filler.describe(),
         **detector.method.describe(),
@@ -191,9 +194,10 @@ def _with_watches(limits: Limits, material: Material, unseen: list[Unseen], vary
     """Add what is watched beside any method. These limits lie beyond all normal runs, outside the budget."""
     if material.is_batch:
         worst = np.quantile([seen.pace.max() for seen in unseen], 0.95)
-        limits = limits.with_fixed(PACE, 0.7, max(special.stdtrit(len(unseen) - 1, 0.9995), 1.5 * worst))
+        limit = max(special.stdtrit(len(unseen) - 1, 0.9995), 1.5 * worst)
+        limits = limits.with_fixed(PACE, 0.7 * limit, limit)  # a late batch adds no severity until it is very late
     if unseen[0].method.alarms_when_stuck:
-        limits = limits.with_fixed(STUCK, 0.0, 1.0)
+        limits = limits.with_fixed(STUCK, 0.5, 1.0)
     return limits if varying.all() else limits.with_fixed(CONSTANT, 0.0, CONSTANT_LIMIT)
 
 

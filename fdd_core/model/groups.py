@@ -15,7 +15,7 @@ MOST_ROWS = 1500
 
 
 def find_grades(sketches: np.ndarray) -> np.ndarray:
-    """Each batch's grade, given batches x points x tags. Two grades differ plainly in at least one tag."""
+    """Each batch's grade, given batches x points x tags. Two grades differ plainly in two tags at least."""
     centred = sketches - sketches.mean(axis=0)
     scaled = centred / (np.sqrt((centred**2).mean(axis=(0, 1))) + 1e-12)
 
@@ -23,7 +23,7 @@ def find_grades(sketches: np.ndarray) -> np.ndarray:
         one, other = (group.reshape(len(group), *sketches.shape[1:]) for group in (one, other))
         within = (one.var(axis=0, ddof=1) + other.var(axis=0, ddof=1)).mean(axis=0) / 2
         between = ((one.mean(axis=0) - other.mean(axis=0)) ** 2).mean(axis=0)
-        return bool((between > GRADES_APART**2 * within + 1e-9).any())
+        return bool((between > GRADES_APART**2 * within + 1e-9).sum() >= min(2, len(between)))
 
     points = scaled.reshape(len(scaled), -1)
     return _groups(points, points, FEWEST_BATCHES, apart)

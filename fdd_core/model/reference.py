@@ -17,6 +17,8 @@ POOLED_SHARE = 0.03  # of the trajectory, on either side of a position, whose va
 TYPICAL_SHARE = 0.3  # of a tag's typical variance that is added everywhere, with ten batches
 SLOPE_ERROR = 0.2  # samples by which a batch's timing is uncertain
 JUMP_ERROR = 0.25  # share of a sudden move, such as a valve's, that counts as spread just before and after it
+ENOUGH_JUMPS = 200
+LONG_TAIL = 20.0
 EARLIEST_END = 5.0  # standard deviations short of where batches end
 
 
@@ -40,6 +42,14 @@ def _variance(values: np.ndarray, centre: np.ndarray, position: np.ndarray, batc
     reach = max(2, round(POOLED_SHARE * len(centre)))
     variance = mean_by_position(position, np.square(offsets, out=offsets), len(centre), reach)
     return variance * batches / max(batches - 1, 1) if len(centre) > 1 else variance
+
+
+def _timing_variance(centre: np.ndarray, batches: int) -> np.ndarray:
+    """A sudden move may come a little early or late, unless training has seen so many that it would have shown."""
+    moves = np.abs(np.diff(centre, axis=0, prepend=centre[:1]))
+    sudden = np.maximum(moves - np.median(_nearby(moves, 4), axis=2), 0)
+    seen = batches * (sudden > 0.5 * sudden.max(axis=0)).sum(axis=0)
+    return (JUMP_ERROR * _nearby(sudden, 2)[:, :, 1:].max(axis=2) * (seen < ENOUGH_JUMPS)) ** 2
 
 
 def _centre(runs: list[Run], length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -80,14 +90,13 @@ class Trajectory(Stored):
             return cls(centre, np.sqrt(variance + floor**2), None, phase, np.zeros(1), np.ones(1), [0.0, 1.0])
         # Few batches give a spread that is tiny by luck, so lean on the rest of the batch.
         variance += TYPICAL_SHARE * 10 / count * np.median(variance, axis=0)
-        moves = np.abs(np.diff(centre, axis=0, prepend=centre[:1]))
-        sudden = np.maximum(moves - np.median(_nearby(moves, 4), axis=2), 0)
-        variance += (JUMP_ERROR * _nearby(sudden, 2)[:, :, 1:].max(axis=2)) ** 2
+        variance += _timing_variance(centre, count)
         variance += (SLOPE_ERROR * np.gradient(centre, axis=0)) ** 2 if warped else 0
         sharp = np.hypot(aligning_scale(values, centre, hindsight, count), floor) if warped else None
         ages = np.concatenate([np.arange(len(run.samples), dtype=float) for run in runs])[:, None]
         age = mean_by_position(position, ages, length)
         age_spread = np.sqrt(_variance(ages, age, position, count) + (0.02 * age) ** 2 + 1)
+        age_spread *= 1 + LONG_TAIL * age_spread / (age + 20)  # where the pace varies much, it has a long tail too
         ends = [run.position[-1] for run in runs]
         end = [float(np.mean(ends)), float(np.hypot(np.std(ends), 0.03 * length + 1))]
         return cls(centre, np.sqrt(variance + floor**2), sharp, phase, age[:, 0], age_spread[:, 0], end)

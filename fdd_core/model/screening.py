@@ -10,7 +10,7 @@ from fdd_core.model.training import FEWEST_BATCHES, FEWEST_BATCHES_A_GRADE, Mate
 
 SEGMENTS = 8
 # Distances from the median batch, in robust standard deviations.
-NOTABLE, ODD, GROSS = 3.5, 5.0, 14.0
+NOTABLE, ODD, PLAIN, GROSS = 3.5, 5.0, 6.0, 14.0
 MOST_ODD = 0.2
 
 
@@ -50,14 +50,15 @@ def _in_grade(runs: list[Run], length: int, floor: np.ndarray) -> list[OddBatch]
     for index in np.flatnonzero(distances.max(axis=1) > ODD):
         own, tag = distances[index], int(distances[index].argmax())
         common = (distances[:, tag] > max(NOTABLE, own[tag] / 3)).sum() >= max(3, 0.1 * len(runs))
-        coherent = own[tag] < GROSS and (own > NOTABLE).sum() >= 2
-        retimed = (own > NOTABLE).sum() == 1 and _is_retimed(profiles[index, :, tag], middle[:, tag])
-        odd.append(OddBatch(runs[index].name, tag, float(own[tag]), bool(common or coherent or retimed)))
+        one_tag = (own > max(NOTABLE, own[tag] / 4)).sum() == 1
+        sensor_fault = one_tag and own[tag] > PLAIN and not _is_setting(runs[index], tag, middle[:, tag], step)
+        wrecked = own[tag] > GROSS and (own > ODD).mean() > 0.5
+        odd.append(OddBatch(runs[index].name, tag, float(own[tag]), bool(common or not (sensor_fault or wrecked))))
     return odd
 
 
-def _is_retimed(profile: np.ndarray, usual: np.ndarray) -> bool:
-    """Whether the tag only made its usual large move at another time."""
-    span = np.ptp(usual)
-    inside = usual.min() - 0.1 * span <= profile.min() and profile.max() <= usual.max() + 0.1 * span
-    return bool(inside and np.abs(profile - usual).max() > 0.5 * span)
+def _is_setting(run: Run, tag: int, usual: np.ndarray, step: int) -> bool:
+    """Whether the tag stood still while it was far off, as a set point does and a biased sensor does not."""
+    values = run.samples.values[:, tag]
+    offsets = np.abs(values - usual[run.hindsight // step])[1:]
+    return bool(np.mean(np.diff(values)[offsets >= np.nanquantile(offsets, 0.8)] == 0) > 0.5)

@@ -108,15 +108,30 @@ def arrange(
         runs, modes = _with_modes(runs, layout, floor, method.uses_modes)
         return Material(runs, [np.array([UNKNOWN])], floor, modes, is_batch=False)
     grades, names, labelled = _grades(runs, layout, method.uses_modes)
-    even = len({len(run.samples) for run in runs}) == 1 and not layout.phases
-    warped = options["alignment"] == "trajectory" or (options["alignment"] == "auto" and not even)
-    placed, phases = {}, []
-    for grade in range(len(names)):
-        own = [replace(run, grade=grade) for run, its in zip(runs, grades, strict=True) if its == grade]
-        own, phase = course.by_trajectory(own, floor) if warped else course.by_clock(own)
-        placed |= {run.name: run for run in own}
-        phases.append(phase)
-    return Material([placed[name] for name in named], phases, floor, names, True, warped, labelled)
+    groups = [
+        [replace(run, grade=grade) for run, its in zip(runs, grades, strict=True) if its == grade]
+        for grade in range(len(names))
+    ]
+    courses, warped = _courses(groups, floor, options["alignment"], bool(layout.phases))
+    placed = {run.name: run for own, _ in courses for run in own}
+    return Material(
+        [placed[name] for name in named], [phase for _, phase in courses], floor, names, True, warped, labelled
+    )
+
+
+def _courses(
+    grades: list[list[Run]], floor: np.ndarray, alignment: str, has_phases: bool
+) -> tuple[list[tuple[list[Run], np.ndarray]], bool]:
+    """Each grade's placed runs and phases, and whether they were warped. Batches of one length are aligned already."""
+    if alignment == "auto" and has_phases:
+        alignment = "trajectory"
+    even = all(len({len(run.samples) for run in runs}) == 1 for runs in grades)
+    if alignment == "trajectory" or (alignment == "auto" and not even):
+        courses = [course.by_trajectory(runs, floor) for runs in grades]
+        timed = (course.runs_by_the_clock(runs, *own, floor) for runs, own in zip(grades, courses, strict=True))
+        if alignment == "trajectory" or not all(timed):
+            return courses, True
+    return [course.by_clock(runs) for runs in grades], False
 
 
 def _floor(runs: list[Run]) -> np.ndarray:
