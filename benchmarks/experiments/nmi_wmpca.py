@@ -65,7 +65,7 @@ def held_out_limits() -> Iterator[Row]:
 def diagnosis() -> Iterator[Row]:
     """Per cent of batches in which a true cause leads over the last ten minutes."""
     model = model_of("nmi-wmpca", 10, "held-out")
-    for label, view in {"SPE (default)": "SPE", "The paper's": "paper"}.items():
+    for label, view in {"Default": "combined", "SPE": "SPE", "The paper's": "paper"}.items():
         row = {"Contributions": label}
         for name, fault in kneader.FAULTS.items():
             blame = model.contributions(unseen(name), view).groupby(unseen(name)["batch"])

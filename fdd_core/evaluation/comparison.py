@@ -85,7 +85,7 @@ def compare(
     """
     report = progress or (lambda fraction, text: None)
     _check(models, cases)
-    tests, left_out = [], {}
+    tests, left_out = list[Case](), dict[str, list[str]]()
     for done, case in enumerate(cases):
         report(0.1 * done / len(cases), "Leaving out training data")
         parts, trained = planning.unseen_parts(case, models)

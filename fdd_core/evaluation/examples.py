@@ -21,6 +21,7 @@ class Example:
     onset: int  # position of the first faulty row of `test`
     cause: str  # the tag that is off from there
     options: dict[str, Any] = field(default_factory=dict)
+    batch_faults: dict[str, tuple[int, str]] = field(default_factory=dict)  # the onset and cause in each faulty batch
 
 
 def multimode() -> Example:

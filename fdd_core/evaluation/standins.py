@@ -85,7 +85,9 @@ def circle(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Normal samples on the unit circle, and faulty ones at its centre."""
     random = np.random.default_rng(seed)
     angle = random.uniform(0, 2 * np.pi, rows)
-    return _sensors(random.normal(np.c_[np.cos(angle), np.sin(angle)], 0.08), random.normal(0, 0.1, (rows, 2)))
+    return _sensors(
+        random.normal(np.c_[np.cos(angle), np.sin(angle)], 0.08, (rows, 2)), random.normal(0, 0.1, (rows, 2))
+    )
 
 
 def cubic_curve(rows: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -32,6 +32,7 @@ class QualityPredictor(Stored):
     @classmethod
     def fit(cls, z: np.ndarray, quality: np.ndarray, decay: float, seed: int) -> Self:
         labelled = ~np.isnan(quality).all(axis=1)
+        labelled |= ~labelled.any()  # a refit can lack every lab result; it then predicts a constant
         z, known = z[labelled], np.ma.masked_invalid(quality[labelled])
         mean, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
         y = (known.filled(np.nan) - mean) / np.where(spread > 0, spread, 1)

@@ -1,5 +1,6 @@
 """One PCA for each tag, weighted by mutual information with that tag, and Bayesian fusion of their verdicts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +12,7 @@ from fdd_core.methods.base import Method, Options, Rows, Scores, State, Statisti
 from fdd_core.methods.descent import logistic
 from fdd_core.methods.information import normalised_mutual_information
 from fdd_core.methods.limits import chi2_limit, t2_limit
-from fdd_core.methods.pca import COMPONENTS, check_components, components_for, principal_axes
+from fdd_core.methods.pca import COMPONENTS, SPE_AND_T2_VIEWS, check_components, components_for, principal_axes
 from fdd_core.methods.positions import mean_by_position
 
 MOST_TAGS = 250  # the work for each sample grows with the cube of the tags
@@ -38,6 +39,12 @@ def _shares(logarithms: np.ndarray) -> np.ndarray:
     return values / values.sum(axis=1, keepdims=True)
 
 
+def _axes(z: np.ndarray, weights: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each model's variances and directions, from one pass over the data."""
+    covariance = z.T @ z / (len(z) - 1)
+    return (principal_axes(covariance * np.outer(weight, weight)) for weight in weights)
+
+
 @dataclass(frozen=True)
 class NmiWmpca(Method):
     name = "nmi-wmpca"
@@ -50,8 +57,8 @@ class NmiWmpca(Method):
         Statistic("BIS_SPE", "Fault probability by SPE", alarms=False),
     )
     views = (
-        View("SPE", "SPE", adds_up_to="SPE"),
-        View("T2", "T²", adds_up_to="T2"),
+        View("combined", "Most likely cause"),
+        *SPE_AND_T2_VIEWS,
         View("paper", "Each tag's model (paper)"),
     )
     options = (COMPONENTS,)
@@ -73,26 +80,21 @@ class NmiWmpca(Method):
         if tags > MOST_TAGS:
             raise InputError(f"nmi-wmpca takes up to {MOST_TAGS} tags, not {tags}. Choose fewer, or another method.")
         check_components(options["components"] or 1, max(1, tags - 1), f"{tags} tags")
-        return options
+        # The refits set each model's limits, so they must share its weights and size.
+        weights = np.maximum(normalised_mutual_information(training.z), SMALLEST_WEIGHT)
+        sizes = [options["components"] or components_for(spreads, 0.9) for spreads, _ in _axes(training.z, weights)]
+        return options | {"weights": weights, "sizes": np.array(sizes)}
 
     @classmethod
     def fit(cls, training: Training, options: Options) -> Self:
-        return cls.weighted(training, normalised_mutual_information(training.z), options)
-
-    @classmethod
-    def weighted(cls, training: Training, weights: np.ndarray, options: Options) -> Self:
-        z, weights = training.z, np.maximum(weights, SMALLEST_WEIGHT)
-        covariance = z.T @ z / (len(z) - 1)
+        z, weights, sizes = training.z, options["weights"], options["sizes"]
         loadings, variances, totals = [], [], []
-        for weight in weights:
-            spreads, axes = principal_axes(covariance * np.outer(weight, weight))
-            size = options["components"] or components_for(spreads, 0.9)
+        for size, (spreads, axes) in zip(sizes, _axes(z, weights), strict=True):
             loadings.append(axes[:, :size].copy())
             variances.append(spreads[:size])
             totals.append(spreads.sum())
-        sizes, models = np.array([len(kept) for kept in variances]), len(weights)
         fitted = (np.hstack(loadings), np.concatenate(variances), sizes, np.array(totals))
-        untuned = np.ones(models), np.ones((max(training.positions, 1), models))
+        untuned = np.ones(len(sizes)), np.ones((1, len(sizes)))
         return cls(weights, *fitted, len(z), options["confidence"], *untuned)
 
     @cached_property
@@ -102,6 +104,13 @@ class NmiWmpca(Method):
     @cached_property
     def _projection(self) -> np.ndarray:
         return self.loadings * np.repeat(self.weights.T, self.sizes, axis=1)
+
+    @cached_property
+    def _form(self) -> np.ndarray:
+        """The matrix M for which z M z' is the sum of every model's T2 and SPE over their typical limits."""
+        spe_limits = np.median(self.spe_limits, axis=0)
+        along = 1 / (self.variances * np.repeat(self.t2_limits, self.sizes)) - 1 / np.repeat(spe_limits, self.sizes)
+        return np.diag(1 / spe_limits @ self.weights**2) + self._projection * along @ self._projection.T
 
     def inner(self, rows: Rows) -> np.ndarray:
         """Each model's T2, then each model's SPE."""
@@ -137,10 +146,13 @@ class NmiWmpca(Method):
             statistics[name] = (votes[name] * ratio).sum(axis=1)
 
         def explain(view: str) -> np.ndarray:
+            if view == "combined":
+                return (rows.z @ self._form) ** 2 / np.maximum(self._form.diagonal(), 1e-12)
             if view == "paper":
                 return paper_shares(ratios["SPE"])
             importance = votes[view] / limits[view]
-            return sum(importance[:, [model]] * self._parts(rows.z, model, view) for model in range(models))
+            parts = (importance[:, [model]] * self._parts(rows.z, model, view) for model in range(models))
+            return sum(parts, np.zeros_like(rows.z))
 
         return Scores({statistic.name: statistics[statistic.name] for statistic in self.statistics}, explain)
 

@@ -41,6 +41,12 @@ def set_marks(workspace: Workspace, dataset_id: int, by_batch: dict[str, dict[st
     datasets.set_detail(workspace, dataset_id, _MARKS, by_batch)
 
 
+def mark_faults(workspace: Workspace, dataset_id: int, faults: dict[str, tuple[int, str]]) -> None:
+    """Mark known faults, given each batch's first faulty row and its cause."""
+    known = {batch: {"state": FAULTY, "start": str(row + 1), "cause": cause} for batch, (row, cause) in faults.items()}
+    set_marks(workspace, dataset_id, known)
+
+
 def run_as_job(
     job: RunningJob, model_ids: list[int], dataset_ids: list[int], add: list[str], size: float, add_to: list[str]
 ) -> int:

@@ -7,7 +7,7 @@ import pandas as pd
 
 import fdd_core
 from fdd_core.evaluation import examples, kneader
-from fdd_core.workspace import datasets, models
+from fdd_core.workspace import comparisons, datasets, models
 from fdd_core.workspace.jobs import RunningJob
 from fdd_core.workspace.workspace import Workspace
 
@@ -25,10 +25,13 @@ class Demo:
 
 def _kneader() -> examples.Example:
     faults = ["F3", None, "F1", "F2", "F4", "F5"]
-    frames = []
+    frames, known = [], {}
     for number, fault in enumerate(faults, GOOD_BATCHES + 1):
         frame = kneader.simulate(1, fault=fault, first_batch=number).frame
         frames.append(frame.assign(batch=frame["batch"] + f": {kneader.FAULTS[fault].title if fault else 'No fault'}"))
+        if fault:
+            usual = kneader.FAULTS[fault]
+            known[frames[-1]["batch"][0]] = round(usual.minute * 60 / kneader.PERIOD), usual.causes[-1]
     good, first = kneader.simulate(GOOD_BATCHES), kneader.FAULTS["F3"]
     return examples.Example(
         "Kneader",
@@ -38,6 +41,7 @@ def _kneader() -> examples.Example:
         method="auto",
         onset=round(first.minute * 60 / kneader.PERIOD),
         cause=first.causes[0],
+        batch_faults=known,
     )
 
 
@@ -67,6 +71,7 @@ def load(workspace: Workspace, name: str = "kneader", progress: Callable[[float,
             return found
         training_id = datasets.add(workspace, plant.training, f"{plant.title}: good data")
         test_id = datasets.add(workspace, plant.test, f"{plant.title}: new data")
+        comparisons.mark_faults(workspace, test_id, plant.batch_faults or {"": (plant.onset, plant.cause)})
         model_id = models.add(workspace, model, plant.title, training_id, settings)
         demo = Demo(model_id, test_id, next(iter(plant.test.batch_rows()), None))
         connection.execute("INSERT INTO demos VALUES (?, ?, ?, ?)", (name, model_id, test_id, demo.batch))

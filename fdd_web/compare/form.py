@@ -91,7 +91,7 @@ def _rows(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> lis
 
 def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]]:
     editable = {"function": f"params.data.state != '{TRAINED}'"} if allowed("engineer") else False
-    edited = {"editable": editable, "cellDataType": "text", "cellClass": "compare-editable"}
+    edited: dict[str, Any] = {"editable": editable, "cellDataType": "text", "cellClass": "compare-editable"}
 
     def among(values: list[str]) -> dict[str, Any]:
         return edited | {"cellEditor": "agSelectCellEditor", "cellEditorParams": {"values": values}}

@@ -25,8 +25,8 @@ def test_information_is_divided_by_the_log_of_the_bins():
 
 def test_with_equal_weights_every_model_is_plain_pca():
     training, new = training_of(correlated()), rows_of(correlated(20, seed=1))
-    weighted = NmiWmpca.weighted(training, np.ones((6, 6)), {"components": None, "confidence": 0.99})
-    plain = fitted(Pca, training).score(new, {}).statistics
+    weighted = NmiWmpca.fit(training, {"weights": np.ones((6, 6)), "sizes": np.full(6, 3), "confidence": 0.99})
+    plain = fitted(Pca, training, components=3).score(new, {}).statistics
     assert weighted.inner(new) == pytest.approx(np.c_[plain["T2"], plain["SPE"]].repeat(6, axis=1))
 
 
