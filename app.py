@@ -11,6 +11,7 @@ from fdd_core.workspace.workspace import Workspace
 from fdd_web import api, context, shell
 from fdd_web.access import protect
 from fdd_web.data import uploads
+from fdd_web.live.routes import routes as live_routes
 from fdd_web.models import files as model_files
 from fdd_web.monitor.routes import routes as monitor_routes
 from fdd_web.workbench import downloads
@@ -42,6 +43,7 @@ def create_app(workspace: Workspace) -> Dash:
     app.server.register_blueprint(model_files.routes)
     app.server.register_blueprint(uploads.routes)
     app.server.register_blueprint(downloads.routes)
+    app.server.register_blueprint(live_routes)
     protect(app.server, workspace)
     return app
 

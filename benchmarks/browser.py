@@ -35,7 +35,7 @@ PAGES = {
     "/models": ".ag-row",
     "/models/new?data=2": "#fit-batches .ag-row",
     "/models/summary?model=2": ".barlayer path",
-    "/alarms": ".ag-row",
+    "/journal": ".ag-row",
 }
 TIME_TO_SHOW = """([address, selector]) => new Promise((done) => {
     const began = performance.now();

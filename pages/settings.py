@@ -8,6 +8,7 @@ import dash_bootstrap_components as dbc
 from fdd_core.errors import InputError
 from fdd_web.access import allowed
 from fdd_web.context import href
+from fdd_web.live import storage
 from fdd_web.settings import api_tokens, audit_trail, notifications, people
 from fdd_web.widgets import page_header
 
@@ -17,6 +18,7 @@ TABS = {
     "notifications": ("Notifications", notifications.layout),
     "tokens": ("API tokens", api_tokens.layout),
     "accounts": ("Accounts", people.layout),
+    "storage": ("Storage", storage.layout),
     "audit": ("Audit trail", audit_trail.layout),
 }
 

@@ -106,3 +106,12 @@ def worst_offenders(workspace: Workspace, wanted: AlarmFilter, limit: int = 10) 
         " GROUP BY unit, kind, tag ORDER BY alarms DESC, repeats DESC LIMIT ?"
     )
     return records(workspace, query, [*values, limit])
+
+
+def comments(workspace: Workspace) -> dict[int, str]:
+    """All that people wrote, by alarm, a comment to a line."""
+    query = (
+        "SELECT alarm_id, group_concat(user || ': ' || text, char(10)) FROM alarm_events"
+        " WHERE event IN ('commented', 'shelved') GROUP BY alarm_id"
+    )
+    return dict(map(tuple, workspace.query(query)))
