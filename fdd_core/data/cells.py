@@ -73,7 +73,8 @@ class Cells:
         codes = []
         for own, texts in parts:
             moved = [places.setdefault(text, len(places)) if text else -1 for text in texts]
-            codes.append(np.array([*moved, -1], np.int32)[own])
+            unmoved = moved == list(range(len(moved)))
+            codes.append(own.astype(np.int32, copy=False) if unmoved else np.array([*moved, -1], np.int32)[own])
         return cls(values, np.concatenate(codes), list(places))
 
     def __len__(self) -> int:
@@ -147,7 +148,9 @@ def signal_of(name: str, cells: Cells, decimal: str | None = ".", states: bool =
     has_numbers = cells.numbers is not None and not np.isnan(cells.numbers).all()
     found, unit = ({}, "") if states else _numbers_in(cells, counts, decimal, unit, has_numbers)
     named = {code: text for code, text in texts.items() if not numbers.means_no_value(text)}
-    if states or named and not found and not has_numbers:
+    mostly_named = 2 * sum(counts[code] for code in named if code not in found) > len(cells)
+    is_switch = mostly_named and len(named) > 1 and not found and np.isin(np.nan_to_num(cells.floats), (0, 1)).all()
+    if states or is_switch or named and not found and not has_numbers:
         signal, kept = _states(cells, named), set(named)
     else:
         signal, kept = Signal(_with_values(cells, found), unit=unit), set(found)

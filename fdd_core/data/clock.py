@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from fdd_core.data.times import DAY, HOUR, NO_TIME, SECOND, Stamps
+from fdd_core.data.times import HOUR, NO_TIME, SECOND, Stamps
 from fdd_core.errors import InputError
 
 
@@ -46,9 +46,14 @@ class Clock:
         return times if self.zone is None else times.dt.tz_localize("UTC").dt.tz_convert(self.zone)
 
     def _unfolded(self, wall: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-        # Clocks go back in the small hours of a Sunday. 1970 began on a Thursday.
-        night = np.flatnonzero((wall - 3 * DAY) % (7 * DAY) < 4 * HOUR)
-        night = night[np.isin(pd.DatetimeIndex(wall[night].view("M8[us]")).month, (3, 4, 10, 11))]
+        # Clocks go back in the small hours of a Sunday.
+        steps = np.diff(wall)
+        hours = np.unique(wall[1:][(steps <= -HOUR // 2) | (steps == 0) & (steps.max(initial=0) >= HOUR)] // HOUR)
+        times = pd.DatetimeIndex(hours.astype("M8[h]"))
+        hours = hours[(times.day_of_week == 6) & (times.hour < 4) & times.month.isin((3, 4, 10, 11))]
+        if not len(hours):
+            return wall
+        night = np.flatnonzero(np.isin(wall // HOUR, hours))
         again = _second_pass(wall, night, groups, certain=False)
         if not again.any():
             return wall

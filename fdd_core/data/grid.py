@@ -27,6 +27,8 @@ class Ticks(NamedTuple):
 
     def holding(self, readings: np.ndarray) -> np.ndarray:
         """For each tick, the position among a tag's sorted stamps of the reading that holds; -1 for none."""
+        if np.array_equal(readings, self.until):
+            return np.arange(len(readings))
         last = np.searchsorted(readings, self.until, side="right") - 1
         return np.where(last >= np.searchsorted(readings, self.since), last, -1)
 

@@ -57,7 +57,7 @@ def means_no_value(text: str) -> bool:
 @lru_cache(maxsize=65_536)
 def readings_of(text: str) -> tuple[dict[str, float], str]:
     """The number under each decimal mark by which the text is one, and what follows the number."""
-    plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-").removeprefix('="').removesuffix('"')
     plain = "-" + plain[:-1] if plain.endswith("-") else plain  # as SAP writes it
     if plain.lower() in _WORDS:
         return dict.fromkeys(_DIALECTS, _WORDS[plain.lower()]), ""

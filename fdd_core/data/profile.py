@@ -62,7 +62,7 @@ class Profile:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and (value == 0 or 1e-3 <= value < 1e9)):
                 raise InputError(f"The {name.replace('_', ' ')} cannot be {value!r}. Give a positive number, or none.")
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n\0'):
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'):
             raise InputError(f"The separator cannot be {self.separator!r}. Give one character, such as ; or a comma.")
         if self.timezone is not None:
             check_zone(self.timezone)

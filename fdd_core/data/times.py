@@ -36,7 +36,15 @@ _STAMP = (
     r"^\s*(?P<date>.*?)(?:[T\s,_-]*(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?"
     r"[\s\xa0]*(?:\W?(?P<half>[AaPp])\.? ?[Mm]\.?)?\s*(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,4})?)?\s*$"
 )
-_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)"
+# Rarer spellings, each with how to rewrite it so that _STAMP reads it.
+_RESPELLINGS = {
+    r'^="(.*)"$': r"\1",
+    r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)": r"\1-\2-\3 \4:\5:\6",
+    r"(\d[ T_]\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?$": r"\1:\2:\3\4",
+    r"^(\d\d?:\d\d[\d:.]*(?: ?[AP]M)?),? +(\d[\d./-]{5,9})$": r"\2 \1",
+    r"^(.*[a-z] +\d\d?) (\d\d:\d\d[\d:.]*(?: [A-Z]{3,4})?) (\d{4})$": r"\1 \3 \2",
+    r"([-+]\d\d:?\d\d|Z) ?(?:\(.*\)|\[.*\]|[A-Z]{3,4})$": r"\1",
+}
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?\s*(?:([AaPp])\.?[Mm]\.?)?")
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2}
 _ZONES |= {"EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -75,14 +83,15 @@ class Stamps:
 
     @property
     def valid(self) -> np.ndarray:
-        return (self.day_first != NO_TIME) | (self.read(False) != NO_TIME)
+        valid = self.day_first != NO_TIME
+        return valid if self.month_first is None else valid | (self.month_first != NO_TIME)
 
     def read(self, day_first: bool | None) -> np.ndarray:
         return self.day_first if day_first or self.month_first is None else self.month_first
 
     def settle(self, day_first: bool | None) -> bool | None:
         """Whether the day comes first: as given, or as the dates show. None where the spelling leaves no doubt."""
-        if self.month_first is None:
+        if self.month_first is None or self._put_year_first():
             return day_first
         possible = [order for order in (True, False) if (self.read(order) != NO_TIME)[self.valid].all()]
         if not possible:
@@ -106,6 +115,18 @@ class Stamps:
             "the file tells. Choose day first or month first (--day-first or --month-first; day_first= in Python).",
             "day_first",
         )
+
+    def _put_year_first(self) -> bool:
+        """24-03-10, 24-03-11 and 24-03-12 are three days of 2024, not one day in each of three years."""
+        if "short year" not in self.examples or (self.day_first == NO_TIME).any():
+            return False
+        days, places = np.unique(self.day_first // DAY, return_inverse=True)
+        dates = pd.DatetimeIndex(days.astype("M8[D]"))
+        mended = np.array([_days(it.day, it.month, it.year % 100) for it in dates])
+        if dates.year.nunique() <= dates.day.nunique() or (mended == NO_TIME).any():
+            return False
+        self.day_first, self.month_first = mended[places] + self.day_first % DAY, None
+        return True
 
 
 def _runs_through_midnight(stamps: np.ndarray) -> bool:
@@ -145,11 +166,13 @@ def _date(text: str) -> tuple[str, int, int]:
 @lru_cache(maxsize=16_384)
 def kind_of_time(text: str) -> str | None:
     """What a cell of text is: "date and time", "date", "clock" or None."""
-    if len(text) > 64 or not re.search(r"\d\D|\D\d", text):
+    if len(text) > 64 or not re.search(r"\d[^\d.,]|[^\d.,-]\d|\d\. ?\d+\.", text):
         return None
     if _CLOCK.fullmatch(text):
         return "clock"
-    match = re.match(_STAMP, re.sub(_COMPACT, r"\1-\2-\3 \4:\5:\6", text))
+    for pattern, plain in _RESPELLINGS.items():
+        text = re.sub(pattern, plain, text)
+    match = re.match(_STAMP, text)
     if not match or not _date(match["date"])[0] or re.fullmatch(r"[\d.,]+[eE][-+]\d+", text):
         return None
     return "date and time" if match["hour"] else "date"
@@ -206,7 +229,7 @@ def _from_text(text: pa.Array) -> Stamps:
     for zone in (None, "UTC"):
         try:  # nearly every large file is plain ISO 8601, which Arrow reads far faster than any pattern
             text[:1].cast(pa.timestamp("us", zone))
-            stamps = text.cast(pa.timestamp("us", zone)).cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+            stamps = text.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False).view(np.int64)
             return Stamps(stamps, is_utc=bool(zone))
         except pa.ArrowInvalid:
             continue
@@ -215,7 +238,11 @@ def _from_text(text: pa.Array) -> Stamps:
 
 
 def _from_any_text(text: pa.Array) -> Stamps:
-    parts = pc.extract_regex(pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3 \4:\5:\6"), _STAMP)
+    plain, some = text, text[:3].to_pylist() + text[-3:].to_pylist()
+    for pattern, rewritten in _RESPELLINGS.items():
+        if any(re.search(pattern, it) for it in some):
+            plain = pc.replace_substring_regex(plain, pattern, rewritten)
+    parts = pc.extract_regex(plain, _STAMP)
 
     def each(name: str, read: Any) -> np.ndarray:
         distinct = pc.struct_field(parts, name).fill_null("").dictionary_encode()
@@ -247,6 +274,7 @@ def _from_any_text(text: pa.Array) -> Stamps:
     possible = readings != NO_TIME
     kinds = {"day first": possible[0] & ~possible[1], "month first": possible[1] & ~possible[0]}
     kinds["either"] = possible.all(axis=0) & (readings[0] != readings[1])
+    kinds["short year"] = each("date", lambda it: bool(re.fullmatch(r"\d\d\D\d\d\D\d\d", it)))
     examples = {kind: example(where) for kind, where in kinds.items() if where.any()}
     return Stamps(stamps[0], stamps[1] if (shape == 2).any() else None, examples, bool(zoned[is_date].any()))
 

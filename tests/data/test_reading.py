@@ -1,6 +1,7 @@
 """Exports in the shapes that historians write, each against its known answer."""
 
 import gzip
+import re
 import zipfile
 from datetime import datetime
 
@@ -52,6 +53,9 @@ def clock(dataset, spelling="%H:%M"):
         "time,T,P\n14-Mär-24 10:02,62.5,7\n14-Mär-24 10:01,61.5,1300.5\n14-Mär-24 10:00,60.5,1200.25\n",
         CLEAN + "2024-03-14 10:01:00,61.5,1300.5\n",
         CLEAN.replace("\n", ",\r"),
+        ",T,,P,\ntime,Value,Quality,Value,Quality\n" + re.sub(r"(,[\d.]+)", r"\1,Good", CLEAN.partition("\n")[2]),
+        "Record,Aika,T,P,Remarks\n" + re.sub(r"2024-03-14 10:0(.):00(.*)", r"\1,14.3.2024 10.0\1.00\2,ok", CLEAN[9:]),
+        re.sub(r"2024-03-14 (10:..:00)", r"Thu Mar 14 \1 2024", CLEAN),
         "time,T\n2024-03-14 10:00,60.5\n2024-03-14 10:01,61.5\n2024-03-14 10:02,62.5\n\n"
         "time,P\n2024-03-14 10:00,1200.25\n2024-03-14 10:01,1300.5\n2024-03-14 10:02,7\n",
     ],
@@ -97,6 +101,19 @@ def test_like_names_of_two_units_stay_apart(write):
     has(read(write("\n".join(["time,reactor,field,value", *rows]))), **{"R1.T": [0, 1, 2], "R2.T": [10, 11, 12]})
     rows = [f"2024-03-14 10:0{i},{unit},{i + add},5" for i in range(3) for unit, add in (("R1", 0), ("R2", 10))]
     has(read(write("\n".join(["time,reactor,T,P", *rows]))), **{"R2.T": [10, 11, 12], "R1.P": [5, 5, 5]})
+
+
+def test_tag_names_are_found_when_the_first_lines_are_all_of_one_tag(write):
+    rows = [
+        f"{tag},2024-03-14 10:{i // 60:02}:{i % 60:02},{i * size}"
+        for tag, size in (("A", 1), ("B", 2))
+        for i in range(500)
+    ]
+    has(read(write("\n".join(["Messpunkt,Zeit,Wert", *rows]))), A=np.arange(500), B=2 * np.arange(500))
+
+
+def test_a_short_year_may_come_first(write):
+    assert clock(read(write("time,T\n24-03-10 10:00,1\n24-03-11 10:00,2\n")), "%F") == ["2024-03-10", "2024-03-11"]
 
 
 def test_values_hold_on_one_grid_but_not_across_an_outage(write):
@@ -244,8 +261,9 @@ def test_blocks_do_not_change_the_result(write, monkeypatch):
         ("T,P\n1,2\n3,-inf\n", "P holds infinity, first in its sample 2"),
         ("time,T\n13/03/2024,1\n03/14/2024,2\n", "day first .13/03/2024. and others the month"),
         ("time,T\n2024-02-28,1\n2024-02-31,2\n", "no such time as '2024-02-31'"),
+        ("time,T\n" + "2024-03-14,1\n" * 9 + "45365.5,2\n" * 5, "5 rows hold values but no time"),
         ("time,T\nmorning,1\nnoon,2\n", "'morning' in column time"),
-        ("T;P\n1,234;5\n", "'1,234' is 1234 if .* 1.234 if"),
+        ("T;P\n1,234;5\n987;6\n", "'1,234' is 1234 if .* 1.234 if"),
         ("time,T\n2024-03-14,1,5\n2024-03-15,2,5\n", "decimal commas must be in quotes"),
         (CLEAN * 1 + "2024-03-14 10:03:00,61,5,1300.5\n", "more cells than the header"),
         ("T\n" + "1" * (files.MAX_LINE + 5), "longer than"),

@@ -13,8 +13,9 @@ from fdd_core.data.cells import Cells, Signal, signal_of
 from fdd_core.data.clock import Clock
 from fdd_core.data.dataset import ROLES, role_of
 from fdd_core.data.exports import ordering, quality
-from fdd_core.data.exports.body import DETAIL, FILE, NAME, QUALITY, UNIT, VALUE, Table, joined
+from fdd_core.data.exports.body import joined
 from fdd_core.data.exports.report import Report, listed
+from fdd_core.data.exports.table import DETAIL, FILE, NAME, QUALITY, UNIT, VALUE, Table
 from fdd_core.data.profile import Profile
 from fdd_core.data.times import SECOND
 from fdd_core.errors import InputError
@@ -127,7 +128,7 @@ class Assembly:
         for tag in list(table.cells):
             rows = order if tag in ROLES else order[filled[tag][order]]
             readings[tag] = stamps[rows], self._signal(tag, table.cells.pop(tag)[rows])
-        return self._on_rows(readings, np.unique(stamps), shifts.stops, shifts)
+        return self._on_rows(readings, _once_each(stamps), shifts.stops, shifts)
 
     def _from_long(self, table: Table, stamps: np.ndarray | None) -> dict[str, Any]:
         if stamps is None:
@@ -166,9 +167,9 @@ class Assembly:
     def _one_tag(self, tag: str, table: Table, stamps: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Signal]:
         if UNIT in table.cells and (unit := table.cells[UNIT][rows[:1]].all_codes[0]) >= 0:
             self.units[tag] = table.cells[UNIT].texts[unit]
-        own = Table(len(rows), None, {tag: table.cells[VALUE][rows]})
+        own = Table(len(rows), None, {VALUE: table.cells[VALUE][rows]})
         ordered = ordering.in_time_order(own, stamps[rows], False, self.report)
-        return ordered, self._signal(tag, own.cells[tag])
+        return ordered, self._signal(tag, own.cells[VALUE])
 
     def _on_rows(self, readings: Readings, distinct: np.ndarray, stops: np.ndarray, shifts: Any) -> dict[str, Any]:
         """Every tag at the logged instants, where they are shared, or else on a grid."""
@@ -189,7 +190,7 @@ class Assembly:
             self.report.note(f"The tags were put on one grid of {period / SECOND:g} s, each holding its last value.")
         else:
             ticks = grid.logged_ticks(distinct, outage, stops, len(readings))
-        if (outages := len(np.unique(ticks.since)) - 1 - len(shifts.stops)) > 0:
+        if (outages := np.count_nonzero(np.diff(ticks.since)) - len(shifts.stops)) > 0:
             self.report.note(f"Outages, across which no value is held: {outages:,}.")
         held: list[str] = []
         columns = {tag: self._column(tag, *readings.pop(tag), ticks, held) for tag in list(readings)}
@@ -210,8 +211,13 @@ class Assembly:
 
 def _distinct(stamps: list[np.ndarray]) -> np.ndarray:
     """Tags that are logged together have the same stamps, which need sorting only once."""
-    kinds = {(len(own), hash(own.tobytes())): own for own in stamps}
-    return np.unique(np.concatenate(list(kinds.values())))
+    others = [own for own in stamps[1:] if not np.array_equal(own, stamps[0])]
+    return _once_each(np.concatenate([stamps[0], *others]))
+
+
+def _once_each(stamps: np.ndarray) -> np.ndarray:
+    ordered = np.sort(stamps, kind="stable")  # quick on sorted runs, unlike np.unique
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
 
 
 def _typical_step(stamps: np.ndarray) -> float:

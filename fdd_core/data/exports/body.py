@@ -1,10 +1,7 @@
 """The lines below the header, a block at a time, into a Table of one of two shapes: wide or long."""
 
-import io
 import re
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,70 +9,15 @@ import pandas as pd
 
 from fdd_core.data.cells import Cells
 from fdd_core.data.dataset import ROLES
+from fdd_core.data.exports.blocks import parse_block
 from fdd_core.data.exports.header import SUMMARY, Header, kind_of, names_of, split
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import Plan
-from fdd_core.data.times import Stamps, stamps_of
+from fdd_core.data.exports.table import DETAIL, NAME, QUALITY, UNIT, VALUE, Table
+from fdd_core.data.times import stamps_of
 from fdd_core.errors import InputError
 
-# Keys of a Table's cells that are no tags. A NUL cannot start a name.
-NAME, VALUE, UNIT, FILE = "\0name", "\0value", "\0unit", "\0file"
-QUALITY, DETAIL = "\0quality ", "\0detail "  # followed by the value's key, or by the column
 _TEXT_ROLES = ("clock", "batch", "phase", "mode", "name", "unit", "detail", "state")
-_SPARE_CELLS = 64  # how far a row may overrun the header before the block is refused unread
-_MAX_BLOCK_CELLS = 10**8
-
-
-@dataclass
-class Table:
-    """Wide: a key per tag and label. Long: NAME and VALUE, and the labels."""
-
-    rows: int
-    stamps: Stamps | None
-    cells: dict[str, Cells] = field(default_factory=dict)
-
-    @classmethod
-    def stack(cls, tables: Sequence["Table"]) -> "Table":
-        """One under another. It empties them as it goes, so that the data is never in memory twice."""
-        timed = [table.stamps for table in tables if table.stamps is not None]
-        if 0 < len(timed) < len(tables):
-            raise InputError("Some of the files have a time column and others have none. Import them apart.")
-        stacked = cls(sum(table.rows for table in tables), Stamps.stack(timed) if timed else None)
-        del timed
-        for table in tables:
-            table.stamps = None
-        for key in dict.fromkeys(key for table in tables for key in table.cells):
-            stacked.cells[key] = Cells.stack([table.cells.pop(key, table.rows) for table in tables])
-        return stacked
-
-    def keep(self, rows: np.ndarray) -> None:
-        """Keep these rows only: a mask, or positions in a new order."""
-        if rows.dtype == bool and rows.all():
-            return
-        self.rows = int(rows.sum()) if rows.dtype == bool else len(rows)
-        self.stamps = None if self.stamps is None else self.stamps[rows]
-        for key in self.cells:
-            self.cells[key] = self.cells[key][rows]
-
-    @property
-    def is_long(self) -> bool:
-        return NAME in self.cells
-
-    @property
-    def tags(self) -> list[str]:
-        return [key for key in self.cells if not key.startswith("\0") and key not in ROLES]
-
-    def melted(self) -> list["Table"]:
-        """A wide table as a long one per tag."""
-        shared = {key: cells for key, cells in self.cells.items() if key in (*ROLES, FILE)}
-        tables = []
-        for tag in self.tags:
-            cells = {NAME: Cells.repeated(tag, self.rows), VALUE: self.cells[tag], **shared}
-            extras = {QUALITY + VALUE: QUALITY + tag, UNIT: UNIT}
-            cells |= {key: self.cells[own] for key, own in extras.items() if own in self.cells}
-            tables.append(Table(self.rows, self.stamps, cells))
-            tables[-1].keep(self.cells[tag].filled)
-        return tables
 
 
 class Body:
@@ -84,6 +26,7 @@ class Body:
     def __init__(self, header: Header, plan: Plan, report: Report) -> None:
         self.header, self.plan, self.report = header, plan, report
         self.columns = header.columns
+        self.untimed: list[str] = []  # the time cells of rows that were left out although they look like data
         labels = dict(zip(header.columns, header.labels, strict=True))
         self._landmark = next(filter(None, (labels[it] for it in [*plan.having("time"), *header.columns])), "\0")
         self._above = {line for line in header.lines if line.strip()}
@@ -95,6 +38,7 @@ class Body:
 
     def tables_of_few(self, lines: str) -> Iterator[Table]:
         """The same for the few lines of a live file, for which starting the fast parser costs more than it saves."""
+        self.untimed.clear()
         for section in self._sections(lines):
             rows = [cells for _, cells in split(section.split("\n"), self.header.separator) if any(cells)]
             whole = [row for row in rows if not any(row[len(self.columns) :])]
@@ -169,6 +113,8 @@ class Body:
         if not valid.all():
             filled = np.logical_or.reduce([cells.filled for cells in table.cells.values()])
             self.report.leave_out("without a time", (filled & ~valid).sum())
+            lost = text[filled & ~valid].astype("str").fillna("")
+            self.untimed += lost[lost.str.match(r"[0-9]|$")].tolist()
             table.keep(valid)
         return table
 
@@ -186,7 +132,9 @@ class Body:
 
     def _sections(self, block: str) -> Iterator[str]:
         """The block without comments and repeated headers, in a piece for each set of columns."""
-        if self._landmark not in block and "#" not in block and "```" not in block:
+        # Looking for one character is many times quicker than for a word.
+        repeats = all(letter in block for letter in self._landmark) and self._landmark in block
+        if not (repeats or "#" in block or "`" in block):
             yield block
             return
         kept: list[str] = []
@@ -213,49 +161,8 @@ class Body:
         return line.startswith(("#", "```")) and (not has_values or bool(re.match(r"#\s|#group", line)))
 
     def _frame(self, text: str) -> pd.DataFrame:
-        width = len(self.columns)
-        if (width + _SPARE_CELLS) * len(text) > _MAX_BLOCK_CELLS and width * text.count("\n") > _MAX_BLOCK_CELLS:
-            raise InputError(f"The header names {width:,} columns, but most rows have few cells. Check the separator.")
-        frame = self._parsed(text, 0)
-        frame = self._parsed(text, _SPARE_CELLS) if frame is None else frame
-        if frame is None:
-            raise InputError("A row has far more cells than the header, or a quote is never closed. Correct the file.")
-        if frame.shape[1] > width:
-            frame = self._without_overruns(frame, width)
-        return frame.set_axis(self.columns, axis=1)
-
-    def _parsed(self, text: str, spare: int) -> pd.DataFrame | None:
-        header, plan = self.header, self.plan
-        as_text = plan.having(*_TEXT_ROLES, *(["time"] if plan.time_format in ("text", "clock") else []))
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            try:
-                return pd.read_csv(
-                    io.BytesIO(text.encode()),
-                    sep=r"\s+" if header.separator == " " else header.separator,
-                    decimal=header.decimal or ".",
-                    names=range(len(self.columns) + spare),
-                    dtype={position: "str" for position, column in enumerate(self.columns) if column in as_text},
-                    index_col=False,
-                    keep_default_na=False,
-                    na_values=[""],
-                    skipinitialspace=True,
-                    low_memory=False,
-                )
-            except (pd.errors.ParserError, pd.errors.ParserWarning):
-                return None
-
-    def _without_overruns(self, frame: pd.DataFrame, width: int) -> pd.DataFrame:
-        """A remark with separators in it is dropped. In a row of data, every value may be in the wrong column."""
-        overrun = frame.iloc[:, width:].notna().any(axis=1)
-        for row in frame[overrun].head(100).itertuples(index=False):
-            cells = [str(cell) for cell in row if pd.notna(cell)]
-            if 2 * sum(kind_of(cell) in ("number", "time") for cell in cells) > len(cells):
-                raise InputError(
-                    f"The row {self.header.separator.join(cells)[:120]!r} has more cells than the header has names "
-                    f"({width}). Correct that row, or check the separator."
-                )
-        self.report.leave_out("with more cells than the header", overrun.sum())
-        return frame.loc[~overrun, : width - 1].reset_index(drop=True)
+        as_text = self.plan.having(*_TEXT_ROLES, *(["time"] if self.plan.time_format in ("text", "clock") else []))
+        return parse_block(text, self.columns, as_text, self.header, self.report)
 
 
 def _starting_with(first: Any, is_wanted: Callable[[str], Any]) -> np.ndarray:

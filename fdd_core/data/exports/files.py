@@ -39,7 +39,7 @@ class Member:
     open: Callable[[], Any]  # a context manager that gives its bytes
     encoding: str | None = None
     is_converted: bool = False  # we wrote the text: commas and decimal points
-    frames: Callable[[], Iterator[tuple[pd.DataFrame, float]]] | None = None  # the body, where it is typed already
+    frames: Callable[[], Iterator[tuple[pd.DataFrame, int]]] | None = None  # the body, where it is typed already
 
     @property
     def stem(self) -> str:
@@ -204,7 +204,8 @@ def _sheets(member: Member, unpacked: int, wanted: str | None) -> list[Member]:
             book = CalamineWorkbook.from_filelike(stream)
         if wanted is not None and wanted not in book.sheet_names:
             raise InputError(f"{member.name} has no sheet {wanted!r}. Choose one of: {', '.join(book.sheet_names)}.")
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in ([wanted] if wanted else book.sheet_names)}
+        names = [wanted] if wanted else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in names}
     except CalamineError as error:
         raise InputError(
             f"{member.name} cannot be opened as a workbook ({error}). Save it again, or as CSV."
@@ -229,7 +230,7 @@ def _parquet(member: Member) -> Member:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def frames(rows: int = 2**16) -> Iterator[tuple[pd.DataFrame, float]]:
+    def frames(rows: int = 2**16) -> Iterator[tuple[pd.DataFrame, int]]:
         try:
             with member.open() as stream, pq.ParquetFile(stream) as file:
                 total, width = file.metadata.num_rows, file.metadata.num_columns
@@ -237,9 +238,11 @@ def _parquet(member: Member) -> Member:
                     raise InputError(
                         f"{member.name} has over {MAX_CELLS:,} values or {MAX_COLUMNS:,} columns. Split it."
                     )
+                done = 0
                 for batch in file.iter_batches(rows):
+                    done += len(batch)
                     frame = batch.to_pandas(ignore_metadata=True)
-                    yield frame.rename(columns={"__index_level_0__": "index"}), len(frame) / total
+                    yield frame.rename(columns={"__index_level_0__": "index"}), member.size * done // total
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{member.name} cannot be read as Parquet ({error}). Export it again.") from error
 

@@ -10,15 +10,17 @@ from itertools import zip_longest
 from fdd_core.data import numbers
 from fdd_core.data.dataset import role_of
 from fdd_core.data.exports.files import MAX_COLUMNS
+from fdd_core.data.exports.vocabulary import is_named
 from fdd_core.data.profile import Profile
 from fdd_core.data.times import kind_of_time
 from fdd_core.errors import InputError
 
 SEPARATORS = "\t;|, "
-SAMPLE_CELLS = 12_000
+SAMPLE_CELLS = 6_000
 SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum(me)?|average|avg|mean|min(imum)?|max(imum)?|count|std ?dev):?")
 _UNITS_LABEL = re.compile(r"(?i)\W*(eng\w*\.? ?)?(units?|einheit|unité|unidad|uom|eu)\W*")
 _DESCRIPTION_LABEL = re.compile(r"(?i)\W*(descript\w*|desc|beschreibung|comment)\W*")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,7}|-?[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?")
 _BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))")
 
 
@@ -44,6 +46,8 @@ def kind_of(cell: str) -> str:
     """ "number", "time", "text", or "" for a blank."""
     if not cell:
         return ""
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return "number"
     if kind_of_time(cell):
         return "time"
     found, after = numbers.readings_of(cell)
@@ -109,7 +113,7 @@ def read_header(lines: list[str], profile: Profile) -> Header:
 
 def _separator(lines: list[str]) -> str:
     """The one under which the most of a row's cells are numbers or times."""
-    if match := re.fullmatch(r'\ufeff?"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE):
+    if match := re.fullmatch(r'\ufeff?"?sep=([!#-~\t])"?[,;\t]*', lines[0], re.IGNORECASE):
         return match[1]
     filled = [line for line in lines if line.strip(" \t,;")]
     last = filled[-max(3, min(20, 20_000 // len(filled[-1]))) :]
@@ -210,15 +214,41 @@ def _names_row(
     fitting = [(at, cells) for at, cells in above if any(cells) and len(cells) >= min(width, max(2, width - 1))]
     fitting = fitting or [(at, cells) for at, cells in above[-1:] if _is_names(cells, kinds)]
     candidates = [row for row in fitting if not _is_comment(row[1])]
-    if not candidates or above[-1:] == fitting[-1:] and _is_comment(above[-1][1]) and len(candidates) < 1:
+    if not candidates:
         candidates = [(at, [cells[0].lstrip("#/ ") or cells[0], *cells[1:]]) for at, cells in fitting[-1:]]
     if not candidates:
         return 0, [], []
     last_blank = max((at for at, cells in above if not any(cells) and at < candidates[-1][0]), default=-1)
-    at, labels = max(candidates, key=lambda row: (_is_names(row[1], kinds), *_name_score(row[1]), row[0] > last_blank))
+
+    def merit(row: tuple[int, list[str]]) -> tuple[int, ...]:
+        at, cells = row
+        names_time = any(role_of(cell) == "time" for cell in cells) and not any(map(kind_of_time, cells))
+        return (
+            _is_names(cells, kinds),
+            names_time and 2 * sum(map(bool, cells)) > width,
+            *_name_score(cells),
+            at > last_blank,
+        )
+
+    at, labels = max(candidates, key=merit)
     labelled = (_UNITS_LABEL, _DESCRIPTION_LABEL)
     extras = [it for line, it in candidates if line > at or any(label.fullmatch(it[0]) for label in labelled)]
-    return at + 1, labels, extras
+    return at + 1, _named_from_above(labels, [it for line, it in candidates if line < at]), extras
+
+
+def _named_from_above(labels: list[str], rows: list[list[str]]) -> list[str]:
+    """Columns that are just called Value and Quality take their tag's name from a row above."""
+    values = sum(is_named(label, "value") for label in labels)
+    rows = [cells for cells in rows if values > 1 or values and is_named(cells[0], "name")]
+    if not rows or any(is_named(label, "name") for label in labels):
+        return labels
+    names = max(rows, key=lambda cells: (is_named(cells[0], "name"), _name_score(cells)))
+    tag, named = "", []
+    for label, above in zip(labels, names + [""] * len(labels), strict=False):
+        tag = above or tag
+        is_value, is_quality = (bool(tag) and is_named(label, word) for word in ("value", "quality"))
+        named.append(tag if is_value else f"{tag} Quality" if is_quality else label)
+    return named
 
 
 def _fitted(labels: list[str], body: list[list[str]], line: int) -> list[str]:
@@ -240,13 +270,15 @@ def _units_and_descriptions(rows: list[list[str]], columns: list[str]) -> tuple[
     units: dict[str, str] = {}
     descriptions: dict[str, str] = {}
     for cells in rows:
+        if SUMMARY.fullmatch(cells[0]):
+            continue
         labelled = _UNITS_LABEL.fullmatch(cells[0]) or _DESCRIPTION_LABEL.fullmatch(cells[0])
         given = {name: cell for name, cell in zip(columns, cells, strict=False) if cell.strip("-[]()")}
         given.pop(columns[0] if labelled else "", None)
         texts = list(given.values())
         known = sum(numbers.is_unit(text.strip("[]()")) or text[0] + text[-1] in ("[]", "()") for text in texts)
         if _UNITS_LABEL.fullmatch(cells[0]) or not labelled and 3 * known >= len(texts):
-            units |= {name: text.strip("[]()") for name, text in given.items()}
+            units = units or {name: text.strip("[]()") for name, text in given.items()}
         elif labelled or len(set(texts)) == len(texts) and all(kind_of(text) == "text" for text in texts):
             descriptions |= given
     return units, descriptions
@@ -256,8 +288,13 @@ def _decimal(sample: dict[str, list[str]], separator: str) -> str | None:
     cells = [cell for column in sample.values() for cell in column if kind_of(cell) == "number"]
     if shown := Counter(filter(None, map(numbers.mark_shown_by, cells))):
         return shown.most_common(1)[0][0]
-    for cell in filter(numbers.is_ambiguous, cells):
-        if "," in cell or separator == ";":
-            raise numbers.ask_for_decimal(cell)
-        return "."
-    return None
+    unclear = [column for column in sample.values() if any(map(numbers.is_ambiguous, column))]
+    if not unclear:
+        return None
+    cell = next(filter(numbers.is_ambiguous, unclear[0]))
+    # Semicolons go with decimal commas, unless whole numbers beside 1,002 hint at thousands.
+    if separator == ";" and "," in cell and not any(it.isdigit() for column in unclear for it in column):
+        return ","
+    if "," in cell or separator == ";":
+        raise numbers.ask_for_decimal(cell)
+    return "."

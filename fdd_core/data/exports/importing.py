@@ -13,10 +13,12 @@ from fdd_core.data.cells import Cells
 from fdd_core.data.dataset import ROLES, Dataset
 from fdd_core.data.exports import files
 from fdd_core.data.exports.assembly import Assembly
-from fdd_core.data.exports.body import FILE, NAME, Body, Table
+from fdd_core.data.exports.body import Body
 from fdd_core.data.exports.header import Header, NoTable, read_header
+from fdd_core.data.exports.ordering import NamesFound
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import Plan, make_plan
+from fdd_core.data.exports.table import FILE, NAME, Table
 from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
@@ -24,6 +26,7 @@ from fdd_core.errors import InputError
 Progress = Callable[[float, str], None]
 MAX_STATES = 50  # a tag with more, which hardly repeat, is free text
 _PREVIEW_FILES = 12
+_BLOCKS_A_PART = 8  # many small arrays leave holes in memory that the final, long ones cannot use
 _READING_SHARE = 0.85  # of the progress bar
 
 
@@ -51,6 +54,16 @@ class Reading:
         self._headers: list[tuple[Header, Plan]] = []
 
     def run(self) -> Export:
+        try:
+            return self._read()
+        except NamesFound as found:  # the first lines were all of one tag, and did not show it
+            if self.given.layout or found.column in self.given.columns:
+                raise
+            self.given = replace(self.given, columns=self.given.columns | {found.column: "name"})
+        self.__post_init__()
+        return self._read()
+
+    def _read(self) -> Export:
         with files.opened(self.paths, self.given.sheet) as members:
             self.is_whole = not self.head_only or len(members) <= _PREVIEW_FILES
             tables = self._tables(members if self.is_whole else members[:_PREVIEW_FILES])
@@ -89,30 +102,27 @@ class Reading:
         header, plan = self._start(member)
         body = Body(header, plan, self.report)
         parts: list[Table] = []
-        read = 0.0
-        if member.frames:
-            for frame, share in member.frames():
-                parts += body.from_columns(frame.set_axis(header.columns, axis=1))
-                read += share * member.size
-                if self._stops_after(member, done + read, total, read):
-                    break
-        else:
-            for block, read in member.blocks(len(header.lines)):
-                files.refuse_past_limits(done + int(read))
-                parts += body.tables(block)
-                if self._stops_after(member, done + read, total, read):
-                    break
+        recent: list[Table] = []
+        for count, (tables, read) in enumerate(_pieces(member, body), 1):
+            files.refuse_past_limits(done + read)
+            recent += tables
+            if count % _BLOCKS_A_PART == 0 and recent:
+                parts, recent = [*parts, Table.stack(recent)], []
+            self._say(_READING_SHARE * min((done + read) / total, 1), f"Reading {member.name}")
+            if self.head_only and read < member.size:
+                self.is_whole = False
+                break
+        parts += recent
         if not sum(part.rows for part in parts):
             raise InputError("No rows of data could be read. Check the time column, its format and the separator.")
         table = Table.stack(parts)
+        if len(body.untimed) > max(3, table.rows / 10):
+            raise InputError(
+                f"{len(body.untimed):,} rows hold values but no time that can be read, such as {body.untimed[0]!r}. "
+                "Export every row with its time in one format, or leave the time column out."
+            )
         self._note_left_out(header, plan, table)
         return table
-
-    def _stops_after(self, member: files.Member, done: float, total: int, read: float) -> bool:
-        self._say(_READING_SHARE * min(done / total, 1), f"Reading {member.name}")
-        stops = self.head_only and read < 0.999 * member.size
-        self.is_whole &= not stops
-        return stops
 
     def _start(self, member: files.Member) -> tuple[Header, Plan]:
         given = replace(self.given, separator=",", decimal=".") if member.is_converted else self.given
@@ -183,6 +193,13 @@ class Reading:
                             f"{tag} is in {known[tag]} in one file and in {text} in another. Export both in one unit."
                         )
         return found
+
+
+def _pieces(member: files.Member, body: Body) -> Iterator[tuple[Iterator[Table], int]]:
+    """Each block's tables, with the bytes read so far."""
+    if member.frames is None:
+        return ((body.tables(block), read) for block, read in member.blocks(len(body.header.lines)))
+    return ((body.from_columns(frame.set_axis(body.columns, axis=1)), read) for frame, read in member.frames())
 
 
 @contextmanager

@@ -11,10 +11,11 @@ from fdd_core.data.clock import both_instants
 from fdd_core.data.dataset import ROLES
 from fdd_core.data.exports import quality
 from fdd_core.data.exports.assembly import MARKER, STOP_MARKER
-from fdd_core.data.exports.body import NAME, QUALITY, VALUE, Body, Table
+from fdd_core.data.exports.body import Body
 from fdd_core.data.exports.header import read_header
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import make_plan
+from fdd_core.data.exports.table import NAME, QUALITY, VALUE, Table
 from fdd_core.data.profile import Profile
 from fdd_core.data.times import HOUR, SECOND
 

@@ -7,10 +7,20 @@ import pandas as pd
 
 from fdd_core.data.cells import Cells
 from fdd_core.data.dataset import ROLES
-from fdd_core.data.exports.body import Table
 from fdd_core.data.exports.report import Report
+from fdd_core.data.exports.table import Table
 from fdd_core.data.grid import Ticks
 from fdd_core.data.times import DAY, SECOND
+from fdd_core.errors import InputError
+
+
+class NamesFound(InputError):
+    def __init__(self, column: str) -> None:
+        super().__init__(
+            f"Many rows share a time and differ in {column}, so that column names the tag, the unit or the batch. "
+            "Give it that role."
+        )
+        self.column = column
 
 
 def is_sparse(filled: np.ndarray, share: float) -> bool:
@@ -46,6 +56,9 @@ def in_time_order(table: Table, stamps: np.ndarray, is_elapsed: bool, report: Re
     repeated = (np.diff(stamps[order]) == 0) & (np.diff(batch[order]) == 0)
     earlier, later = order[:-1][repeated], order[1:][repeated]
     conflict = np.logical_or.reduce([cells.differs(earlier, later) for cells in table.cells.values()])
+    for tag in table.tags if conflict.sum() >= max(2, len(stamps) / 20) else ():
+        if table.cells[tag].numbers is None and table.cells[tag].differs(earlier, later)[conflict].all():
+            raise NamesFound(tag)
     if is_elapsed and (conflict.any() or _restarts(table, stamps)):
         return stamps  # a timer that starts over with each run or step says nothing of the order
     if (np.diff(stamps[order]) < 0).sum() < (np.diff(stamps) < 0).sum():

@@ -24,7 +24,7 @@ def guess_good(column: str, cells: Cells) -> str | None:
     counts = pd.Series(_codes(cells)).value_counts()
     if counts.empty:
         return None
-    if "valid" in column.lower():
+    if "valid" in column.lower() or column.lower() == "good":
         return "1"
     if "opc" in column.lower() and counts.index.max() < 2**16 or any(192 <= code <= 219 for code in counts.index):
         return OPC_GOOD

@@ -10,20 +10,10 @@ import pandas as pd
 from fdd_core.data import numbers, times
 from fdd_core.data.dataset import ROLES, role_of
 from fdd_core.data.exports.header import Header, kind_of
+from fdd_core.data.exports.vocabulary import is_named
 from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
 
-_WORDS = {
-    "name": r"(tag|var|variable|point|item|signal|sensor|channel|parameter|series|metric|pen)(name|path|id)?|name|field"
-    r"|fqn|nodeid|displayname|messstelle",
-    "value": r"(var|tag|raw|num|numeric|int|float|double|string|str|real|bool|v|process|measured)?(value|val)y?\d*"
-    r"|(mess)?wert|valor|valeur|valore|reading|pv|y",
-    "quality": r"(opc|data|value)?(quality|validity|valid|status|qualität|dataintegrity)(code|detail|flag|text)?|q",
-    "remark": r"(comment|remark|note|annotation|description)s?|kommentar|bemerkung",
-    "unit": r"(eng|engineering)?units?|uom|eu|einheit",
-    "time": r"(local|utc|unix|epoch|source|server|event|sample)?(date)?(time|timestamp|date|epoch)"
-    r"(utc|local|s|ms|string)?|ts|tstamp|zeit(stempel)?|datum|fecha|heure|temps|tiempo|elapsed|seconds|minutes|hours",
-}
 _SUFFIX = re.compile(r"(?i)[\s._:/-]+(value ?y?|val|wert|time(stamp)?|zeit)$")
 _QUALITY_SUFFIX = re.compile(r"(?i)(.+?)[\s._:/(-]+(quality|status|validity|q)\)?")
 
@@ -40,10 +30,6 @@ class Plan:
 
     def having(self, *roles: str) -> list[str]:
         return [column for column, role in self.roles.items() if role in roles]
-
-
-def is_named(column: str, word: str) -> bool:
-    return bool(re.fullmatch(_WORDS[word], re.sub(r" #\d+$|[\W_]", "", column.lower())))
 
 
 def make_plan(header: Header, profile: Profile, file_stem: str) -> Plan:
@@ -161,17 +147,19 @@ def _long_columns(
     values = [it for it in header.columns if given.get(it) == "value" or it in free and is_named(it, "value")]
     names = [it for it in header.columns if given.get(it) == "name"]
     named = sorted((it for it in free if is_named(it, "name") and kinds[it]), key=lambda it: kinds[it] != "text")
-    if names or named and values and (kinds[named[0]] == "text" or named[0].lower().endswith("id")):
-        return (names or named)[0], values
-    texts = [it for it in free if kinds[it] == "text" and not is_named(it, "quality") and not is_named(it, "unit")]
+    texts = [it for it in free if kinds[it] == "text" and it not in values]
+    texts = [it for it in texts if not any(is_named(it, word) for word in ("quality", "unit", "remark"))]
     measured = [it for it in free if kinds[it] == "number" and not is_named(it, "quality")]
+    sole = measured[:1] if len(measured) == 1 or not header.line else []
+    if names or named and values and (kinds[named[0]] == "text" or named[0].lower().endswith("id")):
+        return (names or named)[0], values or sole
     if timelike and measured:
         keys = [*timelike, *(column for column in header.columns if role_of(column) == "batch")]
         instants = list(zip(*(header.sample[column] for column in keys), strict=True))
         for text in sorted(texts, key=lambda it: it not in named):
             tells_apart = len(set(zip(instants, header.sample[text], strict=True))) == len(instants)
-            if tells_apart and 3 * len(set(instants)) <= 2 * len(instants) or text in named and len(measured) == 1:
-                return text, values or measured[: len(measured) == 1]
+            if tells_apart and 3 * len(set(instants)) <= 2 * len(instants) or text in named and sole:
+                return text, values or sole
     return None, values
 
 
@@ -179,7 +167,8 @@ def _long_roles(
     header: Header, kinds: dict[str, str], name: str | None, values: list[str], taken: set[str]
 ) -> dict[str, str]:
     free = [column for column in header.columns if column not in taken]
-    qualities = [column for column in free if is_named(column, "quality") and column not in values]
+    coded = [] if header.line else [column for column in free if "192" in header.sample[column][:3]]
+    qualities = [it for it in free if (is_named(it, "quality") or it in coded) and it not in values]
     # Codes of OPC mean the same everywhere, while a vendor's own differ.
     quality = max(qualities, key=lambda it: ("opc" in it.lower(), "detail" not in it.lower()), default=None)
     roles = {}
@@ -198,14 +187,14 @@ def _long_roles(
 def _wide_roles(header: Header, kinds: dict[str, str], layout: str, taken: set[str]) -> dict[str, str]:
     roles = {}
     for position, (column, label) in enumerate(zip(header.columns, header.labels, strict=True)):
-        before = header.columns[position - 1] if position else ""
+        before = next((it for it in header.columns[:position][:-3:-1] if roles.get(it) != "unit"), "")
         if column in taken:
             continue
         if _is_quality(column, before, header, layout):
             roles[column] = "quality"
         elif is_named(column, "unit") and is_named(before, "value"):
             roles[column] = "unit"
-        elif is_named(column, "remark") and kinds[column] != "number":
+        elif _is_no_measurement(column, header, kinds):
             roles[column] = "ignore"
         elif not label and header.line and layout == "wide" and (position == 0 or not kinds[column]):
             roles[column] = "ignore"  # the row numbers that a data frame was saved with
@@ -214,6 +203,12 @@ def _wide_roles(header: Header, kinds: dict[str, str], layout: str, taken: set[s
         else:
             roles[column] = "tag"
     return roles
+
+
+def _is_no_measurement(column: str, header: Header, kinds: dict[str, str]) -> bool:
+    if is_named(column, "counter") and kinds[column] == "number" and len(header.sample[column]) > 2:
+        return bool((np.diff(_numbers(column, header)) == 1).all())
+    return is_named(column, "bookkeeping") or is_named(column, "remark") and kinds[column] != "number"
 
 
 def _is_quality(column: str, before: str, header: Header, layout: str) -> bool:

@@ -1,0 +1,90 @@
+"""A block of lines into columns: by Arrow where every line is regular, and otherwise by pandas, which is lenient."""
+
+import io
+import warnings
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from fdd_core.data.exports.header import Header, kind_of
+from fdd_core.data.exports.report import Report
+from fdd_core.errors import InputError
+
+_SPARE_CELLS = 64  # how far a row may overrun the header before the block is refused unread
+_MAX_BLOCK_CELLS = 2 * 10**8
+
+
+def parse_block(text: str, columns: list[str], as_text: list[str], header: Header, report: Report) -> pd.DataFrame:
+    """Only an empty cell is missing; NaN and the like stay text, to be counted."""
+    data, width = text.encode(), len(columns)
+    text_places = [position for position, column in enumerate(columns) if column in as_text]
+    frame = _regular(data, width, text_places, header)
+    if frame is None and (width + _SPARE_CELLS) * text.count("\n") > _MAX_BLOCK_CELLS:
+        raise InputError(f"The header names {width:,} columns, but most rows have few cells. Check the separator.")
+    for spare in (0, _SPARE_CELLS):
+        frame = _lenient(data, width + spare, text_places, header) if frame is None else frame
+    if frame is None:
+        raise InputError("A row has far more cells than the header, or a quote is never closed. Correct the file.")
+    if frame.shape[1] > width:
+        frame = _without_overruns(frame, width, header.separator, report)
+    return frame.set_axis(columns, axis=1)
+
+
+def _regular(data: bytes, width: int, text_places: list[int], header: Header) -> pd.DataFrame | None:
+    quoted = b'"' in data
+    if header.separator == " " or quoted and (b' "' in data or data.count(b'"') % 2):
+        return None
+    names = [str(position) for position in range(width)]
+    conversion = csv.ConvertOptions(
+        column_types={names[position]: pa.large_string() for position in text_places},
+        decimal_point=header.decimal or ".",
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(delimiter=header.separator, newlines_in_values=quoted),
+            conversion,
+        )
+    except pa.ArrowInvalid:
+        return None
+    if any(column.type == pa.float64() and pc.any(pc.is_nan(column)).as_py() for column in table.columns):
+        return None  # Arrow took the word NaN for a number
+    return table.to_pandas(split_blocks=True, use_threads=False)
+
+
+def _lenient(data: bytes, width: int, text_places: list[int], header: Header) -> pd.DataFrame | None:
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        try:
+            return pd.read_csv(
+                io.BytesIO(data),
+                sep=r"\s+" if header.separator == " " else header.separator,
+                decimal=header.decimal or ".",
+                names=range(width),
+                dtype=dict.fromkeys(text_places, "str"),
+                index_col=False,
+                keep_default_na=False,
+                na_values=[""],
+                skipinitialspace=True,
+                low_memory=False,
+            )
+        except (pd.errors.ParserError, pd.errors.ParserWarning):
+            return None
+
+
+def _without_overruns(frame: pd.DataFrame, width: int, separator: str, report: Report) -> pd.DataFrame:
+    """A remark with separators in it is dropped. In a row of data, every value may be in the wrong column."""
+    overrun = frame.iloc[:, width:].notna().any(axis=1)
+    for row in frame[overrun].head(100).itertuples(index=False):
+        cells = [str(cell) for cell in row if pd.notna(cell)]
+        if 2 * sum(kind_of(cell) in ("number", "time") for cell in cells) > len(cells):
+            raise InputError(
+                f"The row {separator.join(cells)[:120]!r} has more cells than the header has names ({width}). "
+                "Correct that row, or check the separator."
+            )
+    report.leave_out("with more cells than the header", overrun.sum())
+    return frame.loc[~overrun, : width - 1].reset_index(drop=True)
