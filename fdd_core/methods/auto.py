@@ -106,7 +106,8 @@ class Auto(Method):
             echo[signs.NOISE] **= 2
             rest = left - echo * left[:, rows, worst][:, :, None]
             left = np.where(found, left, rest.clip(np.minimum(left, 0), np.maximum(left, 0)))
-        return ((np.abs(left) * self.weights).sum(axis=0) * favour) ** 2
+        blame = ((np.abs(left) * self.weights).sum(axis=0) * favour) ** 2
+        return blame / (1 + blame.max(axis=1, keepdims=True) / 25) ** 0.8  # so that no one sample outweighs a fault
 
     def judge(self, rows: Rows) -> dict[str, float] | None:
         return {"distance": self.outlines.distance(rows)} if self.outlines else None

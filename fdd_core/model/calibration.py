@@ -90,7 +90,7 @@ def new_run_quantile(runs: list[np.ndarray], confidence: float) -> float:
     spread = max(1.48 * np.median(np.abs(levels - middle)), LEAST_SPREAD)
     factors = np.exp(np.minimum(middle + FARTHEST_RUN * spread - levels, 0))
     level = np.quantile(np.concatenate([run * factor for run, factor in zip(runs, factors, strict=True)]), confidence)
-    return float(max(level, 1e-6) * (1 + 1 / len(runs)) * np.exp(MARGIN * spread / np.sqrt(len(runs))))
+    return float(max(level, 1e-6) * (1.1 + 0.4 / len(runs)) * np.exp(MARGIN * spread / np.sqrt(len(runs))))
 
 
 def expected_false_alarms(severities: list[np.ndarray], confidence: float | None) -> tuple[float, float, float]:

@@ -96,6 +96,7 @@ class Trajectory(Stored):
         ages = np.concatenate([np.arange(len(run.samples), dtype=float) for run in runs])[:, None]
         age = mean_by_position(position, ages, length)
         age_spread = np.sqrt(_variance(ages, age, position, count) + (0.02 * age) ** 2 + 1)
+        age_spread = np.maximum.accumulate(age_spread)  # time once lost or gained stays so
         age_spread *= 1 + LONG_TAIL * age_spread / (age + 20)  # where the pace varies much, it has a long tail too
         ends = [run.position[-1] for run in runs]
         end = [float(np.mean(ends)), float(np.hypot(np.std(ends), 0.03 * length + 1))]
