@@ -221,7 +221,7 @@
       const { spans, pace, step } = this.run;
       const set = (element, name, value) => element && element[name] !== value && (element[name] = value);
       const within = ([start, end]) => start <= position && position < end + step;
-      const state = this.lost ? "lost" : (["alarm", "data"].find((kind) => spans[kind].some(within)) ?? "none");
+      const state = this.lost || (this.run.stale && atEnd) ? "lost" : (["alarm", "data"].find((kind) => spans[kind].some(within)) ?? "none");
       const [level, symbol, words] = STATES[state];
       set(this.find(".now"), "className", `status now status-${level}`);
       refill(this.find(".now"), `<i class="bi bi-${symbol}" aria-hidden="true"></i>${words}`);

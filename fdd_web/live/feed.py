@@ -32,7 +32,8 @@ class UnitFeed(Feed):
         if asked and asked != self._run_id:
             raise InputError("These samples are no longer kept. Choose another batch.")
         self._notices = []
-        if self._growing and unit["state"] in _NOT_CURRENT:
+        self._stale = bool(self._growing) and unit["state"] in _NOT_CURRENT
+        if self._stale:
             self._notices.append(f"These charts are not current. {unit['message']}")
         if self._growing and unit["out_of_service"]:
             self._notices.append(f"Out of service, and scored as a gap: {listed(unit['out_of_service'])}.")
@@ -44,4 +45,4 @@ class UnitFeed(Feed):
         run = history.get(self.workspace, self._run_id)
         title = f"Batch {run['name']}" if run["is_batch"] else f"From {run['name']}"
         replay = history.replay(self.workspace, run["id"])
-        return Run(title, replay, bool(self._growing), self._notices, {"run": run["id"]})
+        return Run(title, replay, bool(self._growing), self._notices, {"run": run["id"]}, self._stale)

@@ -71,7 +71,7 @@ def _deviation(replay: Replay, suspect: Suspect) -> tuple[str, str]:
         return "none", "no reading"
     if suspect.tag in replay.model.scorer.layout.states:
         return "none", "unusual state" if suspect.since else ""
-    if not suspect.deviation:
+    if abs(suspect.deviation) <= 1e-9 * abs(suspect.expected):  # rounding
         return "none", "frozen" if suspect.frozen else "as usual"
     side = "high" if suspect.deviation > 0 else "low"
     size = Wording(replay.model.units, {}, None, str).amount(suspect.tag, abs(suspect.deviation))

@@ -25,6 +25,7 @@ class Run:
     growing: bool = False  # the screen then follows the newest sample; a batch gets its verdict once it has ended
     notices: list[str] = field(default_factory=list)  # shown above the charts, such as "Tag X is out of service"
     pin: dict[str, Any] = field(default_factory=dict)  # query values that still name this run once the feed moves on
+    stale: bool = False  # a growing run whose samples have stopped coming; its state is then shown as unknown
 
     @cached_property
     def timeline(self) -> Timeline:

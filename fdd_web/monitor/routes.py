@@ -109,6 +109,7 @@ def _charts(feed: Feed, run: Run) -> dict[str, Any]:
         "step": timeline.step,
         "unit": None if timeline.is_time else timeline.title,
         "growing": run.growing,
+        "stale": run.stale,
         "pin": run.pin,
     }
 
