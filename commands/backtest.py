@@ -70,10 +70,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _from_files(args: argparse.Namespace) -> Iterator["PastRun"]:
     from fdd_core.workbench.backtest import PastRun
-    from fdd_core.workbench.runs import runs_in
+    from fdd_core.workbench.runs import pieces_of
 
     for path in args.data:
-        yield from (PastRun(str(path), name, data) for name, data in runs_in(read_from_arguments(path, args)))
+        yield from (PastRun(str(path), name, data) for name, data in pieces_of(read_from_arguments(path, args)))
 
 
 def _from_workspace(args: argparse.Namespace) -> Iterator["PastRun"]:

@@ -19,6 +19,7 @@ from fdd_web.settings.parts import pressed
 from fdd_web.widgets import icon, link_button
 from fdd_web.workbench.frame import BATCHES, VERSIONS, button
 from fdd_web.workbench.health import drift_notice
+from fdd_web.workbench.in_monitor import run_links
 
 dash.register_page(__name__, path="/unit", name="Unit")
 
@@ -35,6 +36,7 @@ def layout(id: str | None = None, run: str | None = None) -> list[Any]:
         html.Label("Batch", htmlFor="unit-run", className="visually-hidden"),
         html.Div(picker, className="pick"),
         link_button("Back to live", href("/unit", id=unit.id), "broadcast", primary=True) if shown else None,
+        *(run_links(shown) if shown else []),
         html.Div(_actions(unit), className="actions"),
     ]
     return [
@@ -76,7 +78,7 @@ def _actions(unit: units.Unit) -> list[Any]:
     return [
         fault_menu if unit.source == simulator.SimulatorSource.name else None,
         button("Sensors", "unit-sensors", "operator", "wrench"),
-        dbc.DropdownMenu(more, label="More", color="outline-secondary", align_end=True),
+        dbc.DropdownMenu(more, label="More", color="secondary", toggleClassName="plain-menu", align_end=True),
     ]
 
 

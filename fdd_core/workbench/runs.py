@@ -11,6 +11,7 @@ from fdd_core.data.reading import Data, as_dataset
 from fdd_core.model.replay import Replay
 
 WHOLE = "all samples"
+CELLS_A_PIECE = 2_000_000
 
 
 def runs_in(data: Data) -> Iterator[tuple[str, Dataset]]:
@@ -20,6 +21,22 @@ def runs_in(data: Data) -> Iterator[tuple[str, Dataset]]:
         yield WHOLE, dataset
     for name, rows in batches.items():
         yield name, dataset.with_frame(dataset.frame.iloc[rows])
+
+
+def pieces_of(data: Dataset, rows: int | None = None) -> Iterator[tuple[str, Dataset]]:
+    """Each batch by name, or continuous data in stretches named "FIRST:STOP", by default as long as memory likes."""
+    if "batch" in data.frame:
+        yield from runs_in(data)
+        return
+    rows = rows or max(CELLS_A_PIECE // data.frame.shape[1], 1)
+    for first in range(0, len(data.frame), rows):
+        piece = data.frame.iloc[first : first + rows]
+        yield f"{first}:{first + len(piece)}", data.with_frame(piece)
+
+
+def rows_named(key: str) -> str:
+    first, _, stop = key.partition(":")
+    return f"Rows {int(first) + 1:,} to {int(stop):,}"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from fdd_core.data.dataset import Dataset
+from fdd_core.errors import InputError
 from fdd_core.model.alarms import Alarm
 from fdd_core.model.model import Model
 from fdd_core.model.replay import Replay
@@ -21,6 +22,7 @@ from fdd_web.workbench import batch_figures, words
 MOST_ALARMS = 1000
 MOST_TRACES = 4
 MOST_CHAPTERS = 20
+MOST_CELLS = 20_000_000  # samples x tags; a replay holds a few dozen such tables
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ def batch_report(name: str, replay: Replay, origin: dict[str, str], remarks: Rem
 def data_report(model: Model, data: Dataset, origin: dict[str, str]) -> Document:
     """All batches in a table, and a chapter for each of the worst."""
     runs = dict(runs_in(data))
+    if max(len(run.frame) for run in runs.values()) * len(model.tags) > MOST_CELLS:
+        raise InputError(
+            f"A report takes up to {MOST_CELLS // len(model.tags):,} samples of one batch or stretch with this model. "
+            "Export a shorter time, or use `fdd score`, which takes any length."
+        )
     if len(runs) == 1:
         ((name, run),) = runs.items()
         return batch_report(origin["Data"] if name == WHOLE else name, model.replay(run), origin)

@@ -25,7 +25,7 @@ def backtest_result(job: Job) -> html.Div:
     found = [(outcome, change) for outcome in outcomes for change in outcome["changes"]]
     rows = [
         {
-            "Batch": outcome["run"],
+            "Batch": place.name_of(outcome["run"]),
             "Alarm": change["change"].capitalize(),
             "Raised": change["time"] or f"sample {change['row'] + 1}",
             "Peak": round(change["severity"], 1),
@@ -64,7 +64,7 @@ def _changed(change: str, rows: list[dict[str, Any]]) -> html.Div:
     own = [((row["Standing"] or "").lower(), row["Cause"]) for row in rows if row["Alarm"] == change]
     good = sum(standing in GOOD for standing, _ in own)
     bad = sum(standing not in GOOD and (bool(cause) or standing not in ("", "trained on")) for standing, cause in own)
-    note = f"{good} in batches known to be good, {bad} in ones known to be bad" if own else None
+    note = f"{good} in batches known to be good, {bad} in ones known to be bad" if good or bad else None
     return figure_tile(f"Alarms {change.lower()}", len(own), note)
 
 

@@ -19,6 +19,7 @@ from fdd_web.workbench.words import prediction_words
 Figure = dict[str, Any]
 COURSE_AXIS = {"title": {"text": "Course of the batch (%)"}, "range": [-1, 101]}
 LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
+BELOW_TOOLBAR = {"t": 28}  # or it would hide the very points that stand out
 MOST_NAMED = 30  # batches along an axis
 
 
@@ -53,6 +54,7 @@ def severity_by_batch(
         xaxis={"tickvals": points["x"][::step], "ticktext": labels, "showgrid": False, "range": [-1, len(names)]},
         yaxis=severity_axis(severity) | {"title": {"text": "Severity"}},
         shapes=[level(float(np.arcsinh(1)))],
+        margin=BELOW_TOOLBAR,
     )
 
 

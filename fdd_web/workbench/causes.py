@@ -15,7 +15,7 @@ from fdd_core.workbench.store.notes import LONGEST_TEXT
 from fdd_web.access import allowed, callback, record, user_name
 from fdd_web.context import current_workspace, notify, refresh
 from fdd_web.widgets import local_time, panel
-from fdd_web.workbench.frame import Place, button, labelled
+from fdd_web.workbench.frame import Place, button, labelled, report_button
 
 FIRST_TIME = "No cause has been recorded for these tags yet. Record this one, and FDD will know it when it comes back."
 
@@ -28,7 +28,8 @@ def alarm_panel(alarm: Record) -> html.Section | None:
         place, episode, replay = _journal_episode(alarm)
     except InputError:  # its samples are gone; a cause that was recorded is still among its comments
         return None
-    return panel("Cause and fix", cause_and_fix(place, episode, replay, alarm["id"]))
+    report = report_button(place.link("/reports/batch", batch=episode.batch), size="sm")
+    return panel("Cause and fix", cause_and_fix(place, episode, replay, alarm["id"]), tools=report)
 
 
 def _journal_episode(alarm: Record) -> tuple[Place, Episode, Replay]:

@@ -9,6 +9,7 @@ from dash import Input, State, dcc, html
 
 from fdd_core.errors import InputError
 from fdd_core.model.model import Model
+from fdd_core.workbench.runs import rows_named
 from fdd_core.workbench.store import surveys
 from fdd_core.workbench.store.sources import DatasetSource, Source, UnitSource, open_source, sources_for
 from fdd_core.workspace import jobs, models
@@ -17,6 +18,7 @@ from fdd_web.access import allowed, callback
 from fdd_web.access.rules import Role
 from fdd_web.context import current_workspace, href, navigate, refresh, whole_number
 from fdd_web.job_progress import job_progress
+from fdd_web.monitor.stored import parts_of
 from fdd_web.widgets import aria, icon, link_button, page_header
 
 REVIEW, BATCHES, BATCH, QUALITY, VERSIONS = (
@@ -64,17 +66,17 @@ class Place:
         return href(path, **self.query | more)
 
     def name_of(self, batch: str) -> str:
-        if not isinstance(self.source, DatasetSource) or self.source.record.batch_count:
-            return batch
-        first, _, stop = batch.partition(":")
-        return f"Rows {int(first) + 1:,} to {int(stop):,}" if stop else self.source.name
+        is_stretch = isinstance(self.source, DatasetSource) and not self.source.record.batch_count
+        return rows_named(batch) if is_stretch else batch
 
     def monitor_link(self, batch: str, row: int | None = None) -> str:
         if isinstance(self.source, UnitSource):
             return href("/unit", id=self.source.id, run=self.source.run(batch)["id"], row=row)
         where = {"model": self.record.id, "data": self.source.id}
         if isinstance(self.source, DatasetSource) and not self.source.record.batch_count:
-            return href("/monitor", **where)
+            first, parts = int(batch.partition(":")[0]), parts_of(self.source.record)
+            part, within = divmod(first + (row or 0), len(parts[0]))
+            return href("/monitor", **where, part=part, row=None if row is None else within)
         return href("/monitor", **where, batch=batch, row=row)
 
 
@@ -119,8 +121,8 @@ def button(words: str, name: Any, role: Role, symbol: str | None = None, primary
     return dbc.Button([icon(symbol), words] if symbol else words, id=name, color=colour, outline=not primary, **props)
 
 
-def report_button(address: str) -> dbc.Button:
-    return link_button("Report", address, "printer", external_link=True, target="_blank")
+def report_button(address: str, **props: Any) -> dbc.Button:
+    return link_button("Report", address, "printer", external_link=True, target="_blank", **props)
 
 
 def model_report_button(model_id: int) -> dbc.Button:

@@ -7,7 +7,7 @@ import dash_bootstrap_components as dbc
 from dash import Input, State, dcc, html
 
 from fdd_core.workbench.runs import Scored
-from fdd_core.workbench.store import tasks
+from fdd_core.workbench.store import lab, notes, tasks
 from fdd_core.workbench.store.sources import UnitSource
 from fdd_core.workbench.store.standing import health_of, recent_good
 from fdd_web.access import callback, record
@@ -33,6 +33,8 @@ def health_line(place: Place, batches: Sequence[Scored]) -> html.Div:
 def drift_notice(unit_id: int) -> list[dbc.Alert]:
     """For a unit's own page."""
     source = UnitSource(current_workspace(), unit_id)
+    if not (notes.judgements(source.workspace, source.key) or lab.results(source.workspace, source.key)):
+        return []
     batches = source.batches(source.unit.model_id)
     found = {model_id: health_of(source, model_id, batches) for model_id in source.unit.models.values()}
     return [

@@ -27,7 +27,16 @@ def batch_links(model_id: int, data: datasets.DatasetRecord | None, run: str | N
     """From the replay of a stored batch or part to its own page and its report."""
     if data is None or run is None:
         return []
-    query = {"model": model_id, "source": f"data:{data.id}", "batch": _batch_of(data, run)}
+    return _links(model=model_id, source=f"data:{data.id}", batch=_batch_of(data, run))
+
+
+def run_links(run_id: int) -> list[Any]:
+    """The same for a unit's run."""
+    run = history.get(current_workspace(), run_id)
+    return _links(model=run["model_id"], source=f"unit:{run['unit_id']}", batch=run["name"])
+
+
+def _links(**query: Any) -> list[Any]:
     details = link_button("Causes", href(BATCH, **query), "card-text", title="Record causes, comment and compare")
     return [details, report_button(href("/reports/batch", **query))]
 

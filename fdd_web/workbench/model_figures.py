@@ -13,6 +13,7 @@ from fdd_core.workbench.store.surveys import Survey
 from fdd_web import charts
 from fdd_web.charts import plain
 from fdd_web.workbench.batch_figures import (
+    BELOW_TOOLBAR,
     COURSE_AXIS,
     Figure,
     band,
@@ -59,7 +60,7 @@ def score_plot(survey: Survey, score_map: ScoreMap, odd: Collection[str]) -> Fig
         for number, share in enumerate(score_map.shares, 1)
     )
     outline = {"line": {"color": charts.QUIET, "width": 1, "dash": "dash"}, "hoverinfo": "skip"}
-    return charts.figure([ellipse | outline, points], xaxis=x, yaxis=y)
+    return charts.figure([ellipse | outline, points], xaxis=x, yaxis=y, margin=BELOW_TOOLBAR)
 
 
 def held_out_severity(summary: dict[str, Any]) -> Figure:

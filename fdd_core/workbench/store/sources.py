@@ -12,7 +12,7 @@ from fdd_core.live.journal import Record, records
 from fdd_core.model.layout import listed
 from fdd_core.model.replay import Replay
 from fdd_core.workbench.backtest import PastRun
-from fdd_core.workbench.runs import WHOLE, Scored, runs_in
+from fdd_core.workbench.runs import CELLS_A_PIECE, Scored, pieces_of
 from fdd_core.workbench.store import surveys
 from fdd_core.workspace import datasets, models
 from fdd_core.workspace.workspace import Workspace
@@ -34,7 +34,7 @@ class Source(ABC):
 
     @abstractmethod
     def past(self, recipe: str | None = None) -> tuple[int, Iterator[PastRun]]:
-        """How many finished runs there are, and their samples."""
+        """About how many finished runs there are, and their samples."""
 
     @abstractmethod
     def dataset_id(self) -> int:
@@ -77,8 +77,9 @@ class DatasetSource(Source):
         return models.load(self.workspace, model_id).replay(self._load(batch))
 
     def past(self, recipe: str | None = None) -> tuple[int, Iterator[PastRun]]:
-        runs = runs_in(datasets.load(self.workspace, self.id))
-        return self.record.batch_count or 1, (PastRun(self.name, name, run) for name, run in runs)
+        runs = pieces_of(datasets.load(self.workspace, self.id))
+        count = self.record.batch_count or 1 + self.record.rows * len(self.record.tags) // CELLS_A_PIECE
+        return count, (PastRun(self.name, name, run) for name, run in runs)
 
     def dataset_id(self) -> int:
         return self.id
@@ -92,7 +93,7 @@ class DatasetSource(Source):
     def _load(self, batch: str) -> Dataset:
         if self.record.batch_count:
             return datasets.load_batch(self.workspace, self.id, batch)
-        first, _, stop = (f"0:{self.record.rows}" if batch == WHOLE else batch).partition(":")
+        first, _, stop = batch.partition(":")
         if not (first.isdecimal() and stop.isdecimal() and int(first) < int(stop) <= self.record.rows):
             raise InputError(f"{self.name} has no rows {batch!r}. Start again from the menu.")
         return datasets.load_rows(self.workspace, self.id, int(first), int(stop))
@@ -182,4 +183,6 @@ def sources_for(workspace: Workspace, model: models.ModelRecord) -> dict[str, st
     for unit_id, name, model_id in workspace.query(query):
         if model_id in kin:
             (own if kin[model_id] else others)[f"unit:{unit_id}"] = f"{name} (live unit)"
-    return own | {f"data:{it.id}": it.name for it in datasets.records(workspace) if suits(it.tags)} | others
+    is_batch = models.summary(workspace, model.id)["kind"] == "batch"
+    stored = [it for it in datasets.records(workspace) if suits(it.tags) and bool(it.batch_count) == is_batch]
+    return own | {f"data:{it.id}": it.name for it in stored} | others

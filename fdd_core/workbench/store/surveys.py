@@ -1,16 +1,15 @@
 """Every batch of a data set as one model scores it, kept so that lists need not score them again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import orjson
 
-from fdd_core.data.dataset import Dataset
 from fdd_core.errors import InputError
 from fdd_core.model.replay import Replay
 from fdd_core.workbench.profiles import profile_of
-from fdd_core.workbench.runs import Scored, runs_in
+from fdd_core.workbench.runs import Scored, pieces_of, rows_named
 from fdd_core.workbench.score_map import FEWEST_BATCHES, ScoreMap
 from fdd_core.workspace import datasets, models
 from fdd_core.workspace.jobs import RunningJob
@@ -50,7 +49,9 @@ def make(
     if model.is_batch != bool(record.batch_count):
         raise InputError(f"The model is of {model.summary['kind']} data, and {record.name} is not. Choose other data.")
     batches, profiles, courses, done = [], [], [], 0
-    for key, name, run in _pieces(datasets.load(workspace, dataset_id)):
+    stretch = max(FEWEST_ROWS_A_STRETCH, -(-record.rows // STRETCHES))
+    for key, run in pieces_of(datasets.load(workspace, dataset_id), stretch):
+        name = key if model.is_batch else rows_named(key)
         if progress:
             progress(done / record.rows, f"Scoring {name}")
         replay, done = model.replay(run), done + len(run.frame)
@@ -69,16 +70,6 @@ def make(
 
 def make_as_job(job: RunningJob, model_id: int, dataset_id: int) -> None:
     make(job.workspace, model_id, dataset_id, job.progress)
-
-
-def _pieces(data: Dataset) -> Iterator[tuple[str, str, Dataset]]:
-    if "batch" in data.frame:
-        yield from ((name, name, run) for name, run in runs_in(data))
-        return
-    size = max(FEWEST_ROWS_A_STRETCH, -(-len(data.frame) // STRETCHES))
-    for first in range(0, len(data.frame), size):
-        rows = data.frame.iloc[first : first + size]
-        yield f"{first}:{first + len(rows)}", f"rows {first + 1:,} to {first + len(rows):,}", data.with_frame(rows)
 
 
 def _profile(replay: Replay) -> np.ndarray:
