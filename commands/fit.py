@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 
 from fdd_core.data.arguments import add_reading_arguments, read_from_arguments
 from fdd_core.errors import InputError
@@ -31,6 +32,8 @@ def run(args: argparse.Namespace) -> None:
     from fdd_core.model.settings import method_named, options_of
     from fdd_core.parallel import cluster
 
+    if Path(args.out).resolve() in {Path(path).resolve() for path in args.data}:
+        raise InputError(f"--out would overwrite {args.out}, which is an input. Name another file.")
     if unnamed := [option for option in args.option if "=" not in option]:
         raise InputError(f"The option {unnamed[0]!r} has no value. Write it as NAME=VALUE.")
     given = dict(option.split("=", 1) for option in args.option)

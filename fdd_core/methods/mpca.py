@@ -42,6 +42,7 @@ class Mpca(Method):
     needs_batches = True
 
     loadings: np.ndarray  # positions x tags x components, for scores of unit variance
+    spread: np.ndarray  # positions x tags: the classic column scale, which judges finished batches
     noise: float  # variance of what the components leave
     precision: np.ndarray  # positions x components x components: of the scores as estimated at that position
     shares: np.ndarray
@@ -68,7 +69,8 @@ class Mpca(Method):
         loadings = unfolded.T @ scores / (count - 1)
         noise = max(float(np.mean((unfolded - scores @ loadings.T) ** 2)), 1e-3)
         shaped = loadings.reshape(training.positions, -1, size)
-        model = cls(shaped, noise, np.empty(0), variances[:size] / variances.sum(), count)
+        spread = np.maximum(spread, 0.25).reshape(shaped.shape[:2])
+        model = cls(shaped, spread, noise, np.empty(0), variances[:size] / variances.sum(), count)
         return replace(model, precision=model._score_precision(unfolded.reshape(count, training.positions, -1)))
 
     def _score_precision(self, profiles: np.ndarray) -> np.ndarray:
@@ -92,10 +94,13 @@ class Mpca(Method):
         return Scores({"T2": (scores * weighted).sum(axis=(1, 2)), "SPE": squared.sum(axis=1)}, explain)
 
     def judge(self, rows: Rows) -> dict[str, float]:
-        loadings = self.loadings[rows.position].reshape(rows.z.size, -1)
-        information = loadings.T @ loadings + self.noise * np.eye(loadings.shape[1])
-        scores = np.linalg.solve(information, loadings.T @ rows.z.ravel())
-        return {"T2": float(scores @ scores), "SPE": float(np.mean((rows.z.ravel() - loadings @ scores) ** 2))}
+        spread = self.spread[rows.position]
+        z, loadings = (
+            (rows.z / spread).ravel(),
+            (self.loadings[rows.position] / spread[:, :, None]).reshape(spread.size, -1),
+        )
+        scores = np.linalg.solve(loadings.T @ loadings + self.noise * np.eye(loadings.shape[1]), loadings.T @ z)
+        return {"T2": float(scores @ scores), "SPE": float(np.mean((z - loadings @ scores) ** 2))}
 
     def paper_limits(self, training: dict[str, np.ndarray], confidence: float) -> dict[str, float]:
         return textbook_limits(training, len(self.shares), self.batches, confidence)
