@@ -5,7 +5,7 @@ from typing import Any
 import dash
 
 from fdd_core.errors import InputError
-from fdd_core.workspace import datasets, imports, jobs
+from fdd_core.workspace import datasets, imports, jobs, preparation
 from fdd_web.access import allowed
 from fdd_web.context import current_workspace, whole_number
 from fdd_web.data.import_screen import import_screen
@@ -29,7 +29,10 @@ def layout(upload: str = "", into: str | None = None, job: str | None = None) ->
         return import_screen(upload, {})
     data = datasets.get(workspace, whole_number(into))
     earlier = [entry["profile"] for entry in imports.history(workspace, data.id)]
-    return import_screen(upload, {key: it[key] for it in earlier[-1:] for key in KEPT_SETTINGS}, data.name, data.id)
+    start = {key: it[key] for it in earlier[-1:] for key in KEPT_SETTINGS}
+    if "batch" not in preparation.uncut(workspace, data.id, []).frame:
+        start["files"] = "pieces"
+    return import_screen(upload, start, data.name, data.id)
 
 
 def _progress(job: jobs.Job) -> list[Any]:

@@ -41,12 +41,12 @@ def rule_of(workspace: Workspace, dataset_id: int) -> CutRule:
 
 
 def uncut(workspace: Workspace, dataset_id: int, tags: Sequence[str] | None = None) -> Dataset:
-    """The data with the batch and phase columns that it was imported with, if any."""
+    """The data as it was imported: with its own batch and phase columns, if any, and with the id tag."""
     file = _imported_labels(workspace, dataset_id, datasets.get(workspace, dataset_id).revision)
-    dataset = datasets.load(workspace, dataset_id, tags and [tag for tag in tags if tag not in _CUT_COLUMNS])
+    imported = {str(name): column for name, column in pd.read_parquet(file).items()} if file.exists() else {}
+    dataset = datasets.load(workspace, dataset_id, tags and [it for it in tags if it not in (*_CUT_COLUMNS, *imported)])
     if not file.exists():
         return dataset
-    imported = {str(name): column for name, column in pd.read_parquet(file).items()}
     return dataset.with_frame(dataset.frame.drop(columns=_CUT_COLUMNS, errors="ignore").assign(**imported))
 
 
@@ -62,8 +62,10 @@ def storing(
     workspace, labels = job.workspace, job.folder / "labels.parquet"
     rule = rule or (rule_of(workspace, replaces.id) if replaces else CutRule())
     if rule.cuts:
-        dataset.frame.filter(_CUT_COLUMNS).to_parquet(labels, index=False)
-        dataset = cut(dataset, rule)
+        # An id is new in every batch, so as a tag it would make every new batch look faulty.
+        ids = [rule.tag] if rule.by == "id" and rule.tag in dataset.tags and len(dataset.tags) > 1 else []
+        dataset.frame.filter(_CUT_COLUMNS + ids).to_parquet(labels, index=False)
+        dataset = dataset.with_frame(cut(dataset, rule).frame.drop(columns=ids))
         if rule.by != "none" and dataset.frame["batch"].isna().all():
             raise InputError("This rule finds no batch. Change it until the timeline shows some.")
     found = health_of(dataset)

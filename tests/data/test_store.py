@@ -20,7 +20,7 @@ def workspace(tmp_path):
 
 
 def export(minutes):
-    return "time,BatchID,T\n" + "".join(f"2024-03-14 10:{i:02},{i // 10 if i % 10 else 0},{i}\n" for i in minutes)
+    return "time,R1.Charge,T\n" + "".join(f"2024-03-14 10:{i:02},{i // 10 if i % 10 else 0},{i}\n" for i in minutes)
 
 
 def upload(workspace, text, name="week.csv"):
@@ -61,14 +61,17 @@ def test_import_cut_append_and_undo_the_cut(workspace):
 
     first = export(range(10, 25))
     token = upload(workspace, first, "../week: 1.csv")
-    assert finished(imports.start(workspace, token, Profile(), "Line", save_as="Historian")) == {"0": 2, "1": 9, "2": 4}
+    assert finished(imports.start(workspace, token, Profile(), "Line", save_as="Historian")) == {}
     (original,) = imports.originals(workspace, 1, 0)
     assert (original.name, original.read_text()) == ("_week_ 1.csv", first)
-    assert finished(preparation.start_cutting(workspace, 1, CutRule("id", "batch"))) == {"1": 9, "2": 4}
+    assert finished(preparation.start_cutting(workspace, 1, CutRule("id", "R1.Charge"))) == {"1": 9, "2": 4}
     token, profile = upload(workspace, export(range(20, 35))), imports.profiles(workspace)["Historian"]
     assert finished(imports.start(workspace, token, profile, "", into=1)) == {"1": 9, "2": 9, "3": 4}
-    assert preparation.uncut(workspace, 1).frame["batch"].value_counts()["0"] == 3
+    assert datasets.get(workspace, 1).tags == ["T"]
+    assert preparation.uncut(workspace, 1).frame["R1.Charge"].value_counts()[0] == 3
     assert len(stored_files(workspace)) == 4  # samples, labels and two originals
+    assert finished(preparation.start_cutting(workspace, 1, CutRule())) == {}
+    assert datasets.get(workspace, 1).tags == ["T", "R1.Charge"]
 
 
 def test_a_failed_import_leaves_nothing_but_a_question_keeps_the_upload(workspace):

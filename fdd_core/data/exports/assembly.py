@@ -67,7 +67,8 @@ class Assembly:
 
     def _tell_names_apart(self, table: Table) -> None:
         """Two reactors may both log a Temperature, with another column saying which is which."""
-        assert table.stamps is not None
+        if table.stamps is None:
+            raise InputError("Files of different tags can only be joined by time, and these have no time column.")
         details = {key: table.cells.pop(key) for key in list(table.cells) if key.startswith(DETAIL)}
         for key, detail in details.items():
             if len(detail.texts) > 1:
@@ -131,8 +132,7 @@ class Assembly:
         return self._on_rows(readings, _once_each(stamps), shifts.stops, shifts)
 
     def _from_long(self, table: Table, stamps: np.ndarray | None) -> dict[str, Any]:
-        if stamps is None:
-            raise InputError("Files of different tags can only be joined by time, and these have no time column.")
+        assert stamps is not None
         names, files = table.cells[NAME], table.cells.pop(FILE, None)
         if len(names.texts) > MAX_TAGS:
             raise InputError(f"The column of tag names holds over {MAX_TAGS:,} names. Check which column it is.")
