@@ -1,7 +1,8 @@
-"""Real OPC UA and MQTT servers on loopback, which a test can stop and start again."""
+"""Real OPC UA and MQTT servers on loopback, which a test can stop and start again, and a batch to send."""
 
 import asyncio
 import getpass
+import json
 import os
 import shutil
 import socket
@@ -9,11 +10,26 @@ import subprocess
 import threading
 import time
 
+import numpy as np
+import pandas as pd
+import plants
 import pytest
 
+import fdd_core
 from fdd_core.workspace.certificates import self_signed
 
 USER, PASSWORD = "reader", "the-plant-password"
+PERIOD = 0.25
+BATCH = plants.batch("B7", np.random.default_rng(5), length=60)
+
+
+def timed_model():
+    frame = plants.batches()
+    return fdd_core.fit(frame.assign(time=pd.Timestamp(2024, 1, 1) + pd.to_timedelta(frame.index * PERIOD, "s")), "pca")
+
+
+def messages(rows, start, batch=BATCH):
+    return [json.dumps({"time": start + row * PERIOD, **batch.iloc[row]}) for row in rows]
 
 
 def eventually(condition, patience=60):

@@ -7,16 +7,17 @@ from dash import ALL, Input, Output, State, dcc, html
 from flask import request
 
 from fdd_core.live.sources.push import PushSource
+from fdd_core.live.units import names as unit_names
 from fdd_web.access import callback, record, tokens
 from fdd_web.context import current_workspace, refresh, whole_number
-from fdd_web.settings.parts import confirmed_button, list_and_form, pressed, rows_table, unit_names
+from fdd_web.settings.parts import confirmed_button, list_and_form, pressed, rows_table
 from fdd_web.widgets import empty_state, field, local_time, panel
 
 READ = "read"
 
 
 def layout() -> dbc.Row:
-    units = unit_names()
+    units = unit_names(current_workspace())
     pushed = current_workspace().query("SELECT id FROM units WHERE source = ? ORDER BY name", (PushSource.name,))
     uses = [{"label": _use(unit, units), "value": str(unit or READ)} for unit in [None, *(row[0] for row in pushed)]]
     return list_and_form(
@@ -33,7 +34,7 @@ def _use(unit_id: int | None, units: dict[int, str]) -> str:
 
 
 def _listed() -> Any:
-    units = unit_names()
+    units = unit_names(current_workspace())
     rows = [
         [
             token.name,
@@ -77,7 +78,7 @@ def _made(secret: str, unit_id: int | None) -> html.Section:
 def add(_clicks: int, name: str, use: str) -> tuple[Any, Any, str]:
     unit_id = None if use == READ else whole_number(use)
     secret = tokens.create(current_workspace(), name, unit_id)
-    record("made token", f"{name} ({_use(unit_id, unit_names())})")
+    record("made token", f"{name} ({_use(unit_id, unit_names(current_workspace()))})")
     return _made(secret, unit_id), _listed(), ""
 
 

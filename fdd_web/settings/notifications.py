@@ -8,6 +8,7 @@ from dash import ALL, Input, Output, State, dcc, html
 from fdd_core.live.alarms import PRIORITIES
 from fdd_core.live.notifications import receivers, sending
 from fdd_core.live.notifications.receivers import Receiver
+from fdd_core.live.units import names as unit_names
 from fdd_web.access import callback, record
 from fdd_web.context import current_workspace, notify, refresh
 from fdd_web.settings.parts import (
@@ -16,7 +17,6 @@ from fdd_web.settings.parts import (
     pressed,
     row_button,
     rows_table,
-    unit_names,
 )
 from fdd_web.widgets import empty_state, field, local_time, panel, status
 
@@ -28,7 +28,7 @@ EXAMPLES = {
 
 
 def layout() -> dbc.Row:
-    units = unit_names()
+    units = unit_names(current_workspace())
     rows = [_row(receiver, units) for receiver in receivers.listed(current_workspace())]
     advice = "Add a receiver to send each new alarm, with its diagnosis and a link, by e-mail, Teams or webhook."
     listed = (

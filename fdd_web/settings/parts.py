@@ -6,7 +6,6 @@ import dash_bootstrap_components as dbc
 from dash import ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
-from fdd_web.context import current_workspace
 from fdd_web.widgets import aria, panel
 
 
@@ -39,7 +38,3 @@ def pressed() -> Any:
 def password_input(id: str | dict[str, Any], new: bool = True, **props: Any) -> dbc.Input:
     completion = "new-password" if new else "current-password"
     return dbc.Input(id=id, type="password", value="", autoComplete=completion, **props)
-
-
-def unit_names() -> dict[int, str]:
-    return {row["id"]: row["name"] for row in current_workspace().query("SELECT id, name FROM units ORDER BY name")}

@@ -1,5 +1,6 @@
 import hashlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -27,15 +28,20 @@ def plc(running_plc):
     return running_plc
 
 
+def browse(*arguments):
+    with ThreadPoolExecutor() as thread:  # as for a page; after browser tests, this thread has an event loop
+        return thread.submit(OpcUaSource.browse, *arguments).result()
+
+
 def test_browsed_tags_can_be_subscribed_to(plc, workspace, watch):
     values, context = OpcUaSource.check({"address": plc.address, "security": "none"}), Context(workspace)
-    (folder,) = OpcUaSource.browse(values, context, None)
+    (folder,) = browse(values, context, None)
     assert (folder.label, folder.is_folder) == ("Kneader", True)
-    motor, *tags = OpcUaSource.browse(values, context, folder.id)
-    assert [member.label for member in OpcUaSource.browse(values, context, motor.id)] == ["Speed"]
+    motor, *tags, every = browse(values, context, folder.id)
+    assert [member.label for member in browse(values, context, motor.id)] == ["Speed"]
     assert [tag.label for tag in tags] == ["all", "batch", "on", "T"]
 
-    lines = [*(tag.id for tag in tags), "typo = ns=2;s=none", "gone = nsu=urn:other;i=1"]
+    lines = [tags[-1].id, every.id, "typo = ns=2;s=none", "gone = nsu=urn:other;i=1"]
     unit = watch("opcua", **values | {"nodes": "\n".join(lines)})
     assert dict(unit.wait(lambda: len(unit.pairs) == 4).pairs) == {"T": 1, "batch": "B7", "on": 1, "all": None}
     unit.wait(lambda: "all (not a single value)" in unit.source.status.text)

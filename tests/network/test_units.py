@@ -5,26 +5,19 @@ import time
 from contextlib import closing
 
 import numpy as np
-import pandas as pd
-import plants
 import pytest
-from loopback import Broker, Plc, eventually
+from loopback import BATCH, Broker, Plc, eventually, messages, timed_model
 
-import fdd_core
 from fdd_core.live import history, units
 from fdd_core.live.loop import Monitor
 from fdd_core.live.sources import push
 from fdd_core.live.status import unit_states
 from fdd_core.workspace import models
 
-PERIOD = 0.25
-BATCH = plants.batch("B7", np.random.default_rng(5), length=60)
-
 
 @pytest.fixture(scope="module")
 def model():
-    frame = plants.batches()
-    return fdd_core.fit(frame.assign(time=pd.Timestamp(2024, 1, 1) + pd.to_timedelta(frame.index * PERIOD, "s")), "pca")
+    return timed_model()
 
 
 class Watch:
@@ -40,10 +33,6 @@ class Watch:
         runs = self.workspace.query("SELECT id, name FROM runs")
         assert [run["name"] for run in runs] in ([], ["B7"])
         return history.table(self.workspace, runs[0]["id"])["heat"].to_numpy() if runs else np.empty(0)
-
-
-def messages(rows, start):
-    return [json.dumps({"time": start + row * PERIOD, **BATCH.iloc[row]}) for row in rows]
 
 
 def test_mqtt_across_a_restart_of_the_broker(workspace, model, tmp_path):

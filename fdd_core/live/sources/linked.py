@@ -56,7 +56,7 @@ class LinkedSource(Source):
         if values["password"] and not (cls.encrypts(values) or values["password_in_clear"]):
             raise InputError(
                 "The password would cross the network unencrypted. Turn encryption on, "
-                f'or allow it with the advanced setting "{PASSWORD_IN_CLEAR.label}".'
+                f'or choose "{PASSWORD_IN_CLEAR.label}" under More settings.'
             )
         return values
 

@@ -80,7 +80,7 @@ class MqttSource(LinkedSource):
         except ssl.SSLCertVerificationError as error:
             raise InputError(
                 f"The broker's certificate is not trusted ({error.verify_message}). Use the name that it was issued "
-                "to, and paste the plant's certificate authority under the advanced settings."
+                "to, and paste the plant's certificate authority under More settings."
             ) from error
         except OSError as error:
             raise InputError(

@@ -18,6 +18,7 @@ from fdd_core.workspace.certificates import self_signed, thumbprint
 TIMEOUT = 5  # seconds, for each request
 CERTIFICATE_DAYS = 3650
 MOST_ENTRIES = 5000  # of one folder
+MOST_AT_ONCE = 200  # tags that one click adds
 READ_AT_ONCE = 100  # servers limit the nodes of one request
 _MODES = {"sign and encrypt": ua.MessageSecurityMode.SignAndEncrypt, "sign": ua.MessageSecurityMode.Sign}
 _POLICIES = (  # the strongest first; those that the standard has withdrawn are left out
@@ -132,7 +133,9 @@ async def entries(values: dict[str, Any], context: Context, parent: str | None) 
             nodes = [client.get_node(child.NodeId) for child in children[start : start + READ_AT_ONCE]]
             kinds += [kind.to_python() for kind in await client.read_attributes(nodes, ua.AttributeIds.DataType)]
     found = [node for child, kind in zip(children, kinds, strict=True) for node in _entries_of(child, kind, namespaces)]
-    return sorted(found, key=lambda node: (not node.is_folder, node.label.casefold()))
+    found.sort(key=lambda node: (not node.is_folder, node.label.casefold()))
+    lines = [node.id for node in found if not node.is_folder]
+    return [*found, Node("\n".join(lines), f"All {len(lines)} tags")] if 1 < len(lines) <= MOST_AT_ONCE else found
 
 
 def _entries_of(child: ua.ReferenceDescription, data_type: ua.NodeId | None, namespaces: list[str]) -> list[Node]:
