@@ -19,7 +19,7 @@ from fdd_core.workspace.workspace import Workspace
 TICK = 0.1  # seconds between polls
 SAVE_EVERY = 0.1  # within a long round, so that the first units' samples need not wait for the last one's
 CHORES_EVERY = 1.0
-RETRY_SAVING_AFTER = 1.0
+RETRY_SAVING_AFTER, RETRY_ARCHIVING_AFTER = 1.0, 300.0
 INBOX = "incoming"  # the folder in the workspace whose files may always be watched
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Monitor:
         self.ticked_at = time.monotonic()
         self._runners: dict[int, Runner] = {}
         self._lock: sqlite3.Connection | None = None
-        self._unarchivable: set[int] = set()
+        self._archive_after: dict[int, float] = {}  # by run, where it failed
         self._chores_at = self._save_at = 0.0
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="monitor", daemon=True)
@@ -169,14 +169,15 @@ class Monitor:
 
     def _chores(self) -> bool:
         """A little at a time, so that no unit waits. True if there is more to do."""
-        waiting = [run_id for run_id in history.unarchived(self.workspace) if run_id not in self._unarchivable]
+        now = time.monotonic()
+        waiting = [it for it in history.unarchived(self.workspace) if now >= self._archive_after.get(it, 0)]
         try:
             if waiting:
-                self._unarchivable.add(waiting[0])
+                self._archive_after[waiting[0]] = now + RETRY_ARCHIVING_AFTER
                 history.archive(self.workspace, waiting[0])
-                self._unarchivable.remove(waiting[0])
-            if time.monotonic() >= self._chores_at:
-                self._chores_at = time.monotonic() + CHORES_EVERY
+                del self._archive_after[waiting[0]]
+            if now >= self._chores_at:
+                self._chores_at = now + CHORES_EVERY
                 alarms.expire_shelves(self.workspace, time.time())
                 retention.prune(self.workspace, time.time())
         except Exception:

@@ -42,7 +42,7 @@ def text_input(group: str, key: str, value: Any, **props: Any) -> dbc.Input:
 
 def select(key: str, labels: dict[Any, str], value: Any) -> dbc.Select:
     options: Any = [{"label": label, "value": str(choice)} for choice, label in labels.items()]
-    return dbc.Select(options, str(value), id={OWN: key})
+    return dbc.Select(options, str(value), id={OWN: key}, placeholder=labels.get(""))
 
 
 def source_field(setting: Setting, value: Any, is_stored: bool) -> Any:

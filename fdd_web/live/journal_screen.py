@@ -27,11 +27,11 @@ _EXPORTED = "id unit kind priority state tag sentence batch model peak repeats a
 _EXPORTED_TIMES = ("raised_at", "returned_at", "acknowledged_at", "shelved_until")
 _FILTERS = [f"journal-{name}" for name in ("text", "unit", "state", "priority", "days")]
 _COLUMNS = [
-    column("raised", "Raised", link="link", flex=0, width=165),
-    column("unit", "Unit", flex=0, width=125, tooltipField="unit"),
+    column("raised", "Raised", link="link", flex=0, width=185),
+    column("unit", "Unit", flex=0, width=135, tooltipField="unit"),
     column("batch", "Batch", flex=0, width=90, tooltipField="batch"),
     column("priority", "Priority", flex=0, width=90),
-    column("state", "State", flex=0, width=150),
+    column("state", "State", flex=0, width=155),
     column("sentence", "What", link="link", tooltipField="sentence"),
 ]
 
@@ -48,7 +48,10 @@ def journal_screen(unit_id: int | None, text: str) -> Any:
         _select("priority", {"": "Any priority"} | {name: name.capitalize() for name in alarms.PRIORITIES}),
         _select("days", {"": "Any time", "1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}),
     ]
-    options = {"rowSelection": {"mode": "multiRow"}, "localeText": {"noRowsToShow": "No alarm matches. Widen the search."}}
+    options = {
+        "rowSelection": {"mode": "multiRow"},
+        "localeText": {"noRowsToShow": "No alarm matches."},
+    }
     marked = {f"alarm-{state}": f"params.data.state == '{state}'" for state in ALARM_STATES}
     grid = table(
         None,
@@ -78,7 +81,7 @@ def journal_screen(unit_id: int | None, text: str) -> Any:
 
 def _select(name: str, labels: dict[str, str], value: Any = None) -> html.Label:
     options: Any = [{"label": label, "value": key} for key, label in labels.items()]
-    control = dbc.Select(options, str(value or ""), id=f"journal-{name}")
+    control = dbc.Select(options, str(value or ""), id=f"journal-{name}", placeholder=labels[""])
     return html.Label([html.Span(name.capitalize(), className="visually-hidden"), control])
 
 
@@ -150,7 +153,7 @@ def _measure(_seen: int, *filters: Any) -> tuple[dict[str, Any], str, Any]:
     }
     floods = sum(count > FLOOD for count in counts.values())
     load = (
-        f"{sum(counts.values()) * HOUR / max(last - first, HOUR):.2g} an hour on average, and at most "
+        f"{sum(counts.values()) * HOUR / max(last - first, HOUR):,.2f} an hour on average, and at most "
         f"{max(counts.values())} in ten minutes. Floods (over {FLOOD} in ten minutes): {floods}."
     )
     worst = [

@@ -122,9 +122,13 @@ def _recipes(unit: units.Unit, labels: dict[int, str]) -> html.Section:
         text_input(OWN, "idle value", idle.value, placeholder="Value"),
     ]
     recipes: list[tuple[str, Any]] = [(recipe, model_id) for recipe, model_id in unit.models.items() if recipe]
+    choices = {"": "No model"} | {str(model_id): label for model_id, label in labels.items()}
     rows = [
         html.Div(
-            [text_input(OWN, f"recipe {i}", name, placeholder="Recipe"), select(f"model {i}", {"": "", **labels}, it)],  # type: ignore[dict-item]
+            [
+                text_input(OWN, f"recipe {i}", name, placeholder="Recipe"),
+                select(f"model {i}", choices, it),
+            ],
             className="pair",
         )
         for i, (name, it) in enumerate(recipes + [("", "")] * SPARE_RECIPES)

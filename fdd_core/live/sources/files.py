@@ -8,10 +8,8 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timedelta
-from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fdd_core.data.dataset import ROLES
 from fdd_core.data.exports.files import stem_of
@@ -20,7 +18,8 @@ from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
 from fdd_core.live.sources import folders
-from fdd_core.live.sources.base import EVERY_TAG, Context, Delivery, Observation, Setting, Source, Status
+from fdd_core.live.sources.base import Context, Delivery, Setting, Source, Status
+from fdd_core.live.sources.readings import Reading, delivery_of, hold, in_order, logged_on_change, on_this_machine
 from fdd_core.live.sources.tail import Place, Tail
 from fdd_core.workspace import imports
 
@@ -29,12 +28,6 @@ LINES_A_POLL = 100
 SETTLE = 0.3  # seconds; a file that is being saved anew is first given time to catch up with its old self
 SHOWN_BYTES, SHOWN_FILES = 2**14, 50  # for "test connection"
 _DAY_FIRST = {"as the file shows": None, "day first": True, "month first": False}
-_EPOCH = datetime(1970, 1, 1)
-
-
-class Reading(NamedTuple):
-    line: Line
-    is_row: bool  # a whole sample, rather than some tags' values
 
 
 class FileSource(Source):
@@ -62,6 +55,7 @@ class FileSource(Source):
         saved = cursor or {}
         self._tails = {name: self._tail(Path(name), Place(**it)) for name, it in saved.get("files", {}).items()}
         self._newest: float | None = saved.get("newest")
+        self._held: dict[str, Any] | None = saved.get("held")  # of the columns that are logged on change
         self._resumed: dict[str, Any] | None = saved.get("round")
         self._is_first = cursor is None
         self._problems: dict[str, str] = {}
@@ -104,7 +98,7 @@ class FileSource(Source):
         return present
 
     def _look(self) -> list[tuple[Tail, os.stat_result]]:
-        """The files that have changed, the oldest first."""
+        """The files that have changed, in the order of their names."""
         present = self._present()
         by_inode = {tail.place.inode: tail for tail in self._tails.values() if tail.place.inode not in ("", "0")}
         tails = {name: by_inode.pop(str(it.st_ino)) for name, it in present.items() if str(it.st_ino) in by_inode}
@@ -115,11 +109,14 @@ class FileSource(Source):
         self._tails = {name: tails[name] for name in present} or self._tails
         self._problems = {name: text for name, text in self._problems.items() if name in present}
         self._describe(bool(present))
-        changed = [(name, stat) for name, stat in present.items() if not tails[name].is_unchanged(stat)]
+        self._last_modified = max((stat.st_mtime_ns for stat in present.values()), default=0)
+        changed = [(name, it) for name, it in present.items() if tails[name].has_news(it, self._is_superseded(it))]
         for name, _ in changed:
             tails[name].path = folders.confined(name, self.context.folders)
-        self._last_modified = max((stat.st_mtime_ns for stat in present.values()), default=0)
         return [(tails[name], stat) for name, stat in changed]
+
+    def _is_superseded(self, stat: os.stat_result) -> bool:
+        return stat.st_mtime_ns < self._last_modified and self._profile.files != "tags"
 
     def _describe(self, exists: bool) -> None:
         if self._problems:
@@ -156,7 +153,8 @@ class FileSource(Source):
                     yield Delivery(more=True)
             pieces[name] = [tail.place.offset - before, tail.place.checksum]
         self._describe(True)
-        readings, taken = _in_order(readings), 0
+        readings, taken = in_order(readings), 0
+        self._hold(readings)
         if resumed and resumed["pieces"] == pieces:
             taken = resumed["taken"]
         elif resumed and resumed["reached"] is not None:  # the files changed meanwhile, so go by the time
@@ -165,10 +163,16 @@ class FileSource(Source):
         for first in range(taken, len(readings) - LINES_A_POLL, LINES_A_POLL):
             taken, reached = first + LINES_A_POLL, readings[first + LINES_A_POLL - 1].line.time
             cursor = start | {"round": {"pieces": pieces, "taken": taken, "reached": reached}}
-            yield _delivery(readings[first:taken], cursor, age, more=True)
+            yield delivery_of(readings[first:taken], cursor, age, more=True)
         times = [reading.line.time for reading in readings[-1:] if reading.line.time is not None]
         self._newest = times[0] if times else self._newest
-        yield _delivery(readings[taken:], self._cursor(), age, more=any(it.place.size < 0 for it, _ in changed))
+        yield delivery_of(readings[taken:], self._cursor(), age, more=any(it.place.size < 0 for it, _ in changed))
+
+    def _hold(self, readings: list[Reading]) -> None:
+        if self._held is None:
+            tags = logged_on_change(readings) if self._profile.hold is None else self._profile.hold
+            self._held = None if tags is None else dict.fromkeys(tags)
+        self._held = self._held and hold(readings, self._held)
 
     def _was_rewritten(self, tail: Tail, stat: os.stat_result) -> bool:
         try:
@@ -179,11 +183,9 @@ class FileSource(Source):
     def _read(self, tail: Tail, stat: os.stat_result, most: int, again: bool) -> Iterator[list[Reading]]:
         """A file that cannot be read is named in the status, and tried again when it changes."""
         name, from_start, latest = str(tail.path), not tail.place.offset, self._newest or 0.0
-        is_whole_table = tail.reader is None or (tail.reader.layout == "wide" and self._profile.files != "tags")
-        is_finished = is_whole_table and stat.st_mtime_ns < self._last_modified
         self._problems.pop(name, None)
         try:
-            for lines in tail.read(stat, most, is_finished):
+            for lines in tail.read(stat, most, self._is_superseded(stat)):
                 readings = []
                 for line in lines:
                     reading = self._reading(tail, line, latest)
@@ -217,15 +219,16 @@ class FileSource(Source):
         elif is_wide and values.get("batch", "") is None:
             values = values | {"batch": ""}
         of_one_tag = len(self._tails) > 1 and len(values.keys() - ROLES) == 1
-        is_row = at is None or (is_wide and not (profile.hold or profile.period or of_one_tag))
+        is_row = at is None or (is_wide and not (profile.period or of_one_tag))
         if at is not None and reader and reader.is_elapsed:
             at = None if is_row else at
         elif at is not None and reader and not reader.is_utc:
-            at = _on_this_machine(at, latest)
+            at = on_this_machine(at, latest)
         return Reading(Line(at, values, line.stopped), is_row)
 
     def _cursor(self) -> dict[str, Any]:
-        return {"files": {name: dict(vars(tail.place)) for name, tail in self._tails.items()}, "newest": self._newest}
+        files = {name: dict(vars(tail.place)) for name, tail in self._tails.items()}
+        return {"files": files, "newest": self._newest, "held": self._held}
 
 
 def _profile(values: dict[str, Any], context: Context) -> Profile:
@@ -241,30 +244,3 @@ def _profile(values: dict[str, Any], context: Context) -> Profile:
         return Profile.from_json(own | saved | {key: value for key, value in chosen.items() if value is not None})
     except (json.JSONDecodeError, TypeError, AttributeError) as error:
         raise InputError('The reading settings are no JSON such as {"separator": ";"}. Mend or clear them.') from error
-
-
-def _on_this_machine(wall: float, latest: float) -> float:
-    """A time without a zone is the server's. Of the hour that repeats in autumn, the second follows the first."""
-    moment = _EPOCH + timedelta(seconds=wall)
-    first = moment.timestamp()
-    return moment.replace(fold=1).timestamp() if first < latest - 900 else first
-
-
-def _in_order(readings: list[Reading]) -> list[Reading]:
-    """By time; but the rows of a batch stay together, even where batches share their stamps."""
-    if any(reading.line.time is None for reading in readings):
-        return readings
-    together = groupby(readings, lambda it: it.line.values.get("batch") if it.is_row else None)
-    runs = [sorted(run, key=lambda it: it.line.time or 0) for _, run in together]
-    return [reading for run in sorted(runs, key=lambda run: run[0].line.time or 0) for reading in run]
-
-
-def _delivery(readings: list[Reading], cursor: dict[str, Any], age: float, more: bool) -> Delivery:
-    rows, observations = [], []
-    for (at, values, stopped), is_row in readings:
-        if is_row:
-            rows.append((at, values))
-        else:
-            changes = {EVERY_TAG: None} if stopped else values
-            observations += [Observation(at or 0, tag, value) for tag, value in changes.items()]
-    return Delivery(observations, cursor, more=more, rows=rows, age=age)

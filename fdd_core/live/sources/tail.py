@@ -37,10 +37,13 @@ class Tail:
     def __init__(self, path: Path, place: Place, profile: Profile) -> None:
         self.path, self.place, self._profile = path, place, profile
         self.reader: LineReader | None = None  # None for a packed file, which is read whole
+        self._was_superseded = False
         self._known_lines: set[int] = set()  # of a circular log, so that each pass parses only what is new
 
-    def is_unchanged(self, stat: os.stat_result) -> bool:
-        return (stat.st_size, stat.st_mtime_ns) == (self.place.size, self.place.modified)
+    def has_news(self, stat: os.stat_result, is_superseded: bool) -> bool:
+        place = self.place
+        has_open_end = is_superseded and not self._was_superseded and 0 < place.offset < stat.st_size
+        return has_open_end or (stat.st_size, stat.st_mtime_ns) != (place.size, place.modified)
 
     def was_rewritten(self, stat: os.stat_result) -> bool:
         place = self.place
@@ -66,23 +69,28 @@ class Tail:
                 end = start + len(_whole_lines(file.read(stat.st_size - keep - start), encoding))
                 self.place = self._moved_to(file, end, _checksum(file, 0, end), encoding, stat)
 
-    def read(self, stat: os.stat_result, most: int, is_finished: bool) -> Iterator[list[Line]]:
-        """The lines in the next `most` bytes, a few at a time. The last of a finished file needs no line end."""
-        place = self.place
+    def read(self, stat: os.stat_result, most: int, is_superseded: bool) -> Iterator[list[Line]]:
+        """The lines in the next `most` bytes, a few at a time.
+
+        A line without its end may be half written, unless the logger has moved on to a newer file. Files of one tag
+        each grow side by side, so for them a newer file proves nothing.
+        """
+        place, self._was_superseded = self.place, is_superseded
         with self.path.open("rb") as file:
             if file.read(4).startswith(_PACKED):
                 yield self._read_packed()
                 self.place = Place(str(stat.st_ino), stat.st_size, stat.st_mtime_ns)
                 return
             encoding = place.encoding or self._encoding(file)
+            if self.reader is None or not place.offset:
+                self.reader = self._open_reader(file, encoding)
+            is_finished = is_superseded and self.reader.layout == "wide" and len(self.reader.state()["columns"]) > 2
             file.seek(place.offset)
             raw = file.read(most)
             at_end = place.offset + len(raw) >= stat.st_size
             whole = raw if is_finished and at_end else _whole_lines(raw, encoding)
             if len(raw) - len(whole) > 2 * MAX_LINE:
                 raise InputError(f"A line is longer than {MAX_LINE:,} characters. Log a table with a row per line.")
-            if self.reader is None or not place.offset:
-                self.reader = self._open_reader(file, encoding)
             moved = self._moved_to(file, place.offset + len(whole), zlib.crc32(whole, place.checksum), encoding, stat)
         yield from self._parsed(whole.decode(encoding, "replace").lstrip("\ufeff").splitlines())
         moved.reader = self.reader.state()
