@@ -99,7 +99,10 @@ def _selection(place: Place, survey: surveys.Survey) -> html.Section:
         controls.append(
             link_button("Mark stretches to exclude", href("/data/set", data=place.source.id, tab="batches"))
         )
-    return panel("Why do they differ?", html.Div(controls, className="actions even"), html.Div(id="review-why"))
+    odd = words.odd_batches(place.model.summary)
+    all_odd = button(f"Select the odd ones ({len(odd)})", "review-odd", "viewer", size="sm") if odd else None
+    form = html.Div(controls, className="actions even")
+    return panel("Why do they differ?", form, html.Div(id="review-why"), tools=all_odd)
 
 
 def _alignment(survey: surveys.Survey, model: Model) -> html.Div:
@@ -156,6 +159,12 @@ def _limits(model: Model) -> list[Any]:
 def _pick(*given: Any) -> Any:
     known, points = {option["value"] for option in given[-1]}, (ctx.triggered[0]["value"] or {}).get("points", [])
     return [point["customdata"] for point in points if point.get("customdata") in known] or no_update
+
+
+@callback(Input("review-odd", "n_clicks"), State("review-model", "data"), prevent_initial_call=True, role="viewer")
+def _pick_odd(clicks: int | None, model_id: int) -> None:
+    if clicks:
+        dash.set_props("review-selected", {"value": words.odd_batches(models.summary(current_workspace(), model_id))})
 
 
 @callback(

@@ -24,34 +24,43 @@ def comparison(place: Place, batches: Sequence[str], against: str | None = None)
     """One to a page."""
     shown = list(batches[:MOST_BATCHES])
     replays = _replays(place, [*shown, against] if against else shown)
-    table = _mean_profile([replays[batch] for batch in shown])
-    if against:
-        table -= _mean_profile([replays[against]])
-    # Sample by sample where that can be done, since noise and spikes vanish in a segment's mean.
-    sizes = np.sqrt(((table if against else pd.concat([replays[it].deviations for it in shown])) ** 2).mean())
-    table = table[sizes.sort_values(ascending=False, kind="stable").index]
-    first = list(table.columns[:TAGS_AT_FIRST])
-    mapped = table.iloc[:, :MOST_MAPPED_TAGS]
+    table, sizes = _differences([replays[batch] for batch in shown], replays[against] if against else None)
+    other = words.batch_title(against) if against else "normal"
+    findings = "; ".join(_findings(table, sizes)) or f"no tag stays more than {NOTABLE:g} SD away"
+    some = f" This is of the first {MOST_BATCHES} of the {len(batches)} selected." * (len(batches) > MOST_BATCHES)
+    mapped, first = table.iloc[:, :MOST_MAPPED_TAGS], list(table.columns[:TAGS_AT_FIRST])
     heat = charts.graph(batch_figures.differences_map(mapped), 20 * mapped.shape[1] + 60, toolbar=False)
     tags = dcc.Dropdown(place.model.tags, first, multi=True, id="comparison-tags", placeholder="Choose tags to chart")
-    key = [
-        html.Span([html.I(style={"background": batch_figures.colour_of(number)}), place.name_of(name)])
-        for number, name in enumerate(replays)
-    ]
-    some = f" This is of the first {MOST_BATCHES} of the {len(batches)} selected." * (len(batches) > MOST_BATCHES)
     return html.Div(
         [
-            html.P(
-                _sentence(table, sizes, words.batch_title(against) if against else "normal") + some, className="finding"
-            ),
-            heat if place.model.is_batch else None,
-            html.Div([labelled("Tags", tags)], className="actions"),
-            html.Div([*key, html.Span([html.I(className="band"), "normal band"])], className="colour-key"),
+            html.P(f"Against {other}, in standard deviations (SD): {findings}.{some}", className="finding"),
+            _key(place, replays, explained=len(shown) > 1),
             html.Div(_overlays(replays, first), id="comparison-charts", className="chart-grid"),
+            html.Div([labelled("Tags", tags)], className="actions mb-2"),
+            heat if place.model.is_batch else None,
             dcc.Store(id="comparison-of", data={"place": place.query, "batches": list(replays)}),
         ],
         className="comparison",
     )
+
+
+def _key(place: Place, replays: dict[str, Replay], explained: bool) -> html.Div:
+    """Batches that were selected together may each have their own cause."""
+    entries = []
+    for number, (name, replay) in enumerate(replays.items()):
+        own = _findings(*_differences([replay], None))[:1] if explained else []
+        colour = html.I(style={"background": batch_figures.colour_of(number)})
+        entries.append(html.Span([colour, ": ".join([place.name_of(name), *own])]))
+    return html.Div([*entries, html.Span([html.I(className="band"), "normal band"])], className="colour-key")
+
+
+def _differences(replays: list[Replay], other: Replay | None) -> tuple[pd.DataFrame, pd.Series]:
+    """Segments x tags, and each tag's root mean square; the largest first."""
+    table = _mean_profile(replays) - (_mean_profile([other]) if other else 0)
+    # Sample by sample where that can be done, since noise and spikes vanish in a segment's mean.
+    squares = (table if other else pd.concat([replay.deviations for replay in replays])) ** 2
+    sizes = np.sqrt(squares.mean()).sort_values(ascending=False, kind="stable")
+    return table[sizes.index], sizes
 
 
 def _replays(place: Place, batches: Sequence[str]) -> dict[str, Replay]:
@@ -66,8 +75,7 @@ def _mean_profile(replays: list[Replay]) -> pd.DataFrame:
     return pd.DataFrame(np.mean([profile_of(it)[:, : len(model.tags)] for it in replays], axis=0), columns=model.tags)
 
 
-def _sentence(table: pd.DataFrame, sizes: pd.Series, other: str) -> str:
-    """Of a table whose columns are ranked."""
+def _findings(table: pd.DataFrame, sizes: pd.Series) -> list[str]:
     parts = []
     for tag, course in table.iloc[:, :3].items():
         worst = int(course.abs().to_numpy().argmax())
@@ -76,9 +84,7 @@ def _sentence(table: pd.DataFrame, sizes: pd.Series, other: str) -> str:
             parts.append(f"{tag} is {abs(course[worst]):.1f} SD {'high' if course[worst] > 0 else 'low'}{when}")
         elif sizes[tag] >= NOTABLE:
             parts.append(f"{tag} scatters by {sizes[tag]:.1f} SD")
-    if not parts:
-        return f"No tag stays more than {NOTABLE:g} standard deviations away from {other}."
-    return f"Against {other}, in standard deviations (SD): {'; '.join(parts)}."
+    return parts
 
 
 def _overlays(replays: dict[str, Replay], tags: list[str]) -> list[Any]:
