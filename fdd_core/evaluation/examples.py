@@ -42,15 +42,15 @@ def multimode() -> Example:
 
 def quality() -> Example:
     test = standins.curved_quality(400, seed=1).drop(columns="Quality")
-    test.loc[220:279, "Sensor 6"] += 3
+    test.loc[220:279, "Sensor 5"] += 3
     test.loc[300:, "Sensor 2"] += 3
     return Example(
         "Product quality",
-        "Sensor 6 goes off for an hour and quality is unaffected; later Sensor 2 goes off, and quality with it.",
+        "Sensor 5 goes off for an hour and quality is unaffected; later Sensor 2 goes off, and quality with it.",
         *_timed(standins.curved_quality(500), test, seconds=60),
         method="mcnn",
         onset=220,
-        cause="Sensor 6",
+        cause="Sensor 5",
         options={"quality": ["Quality"]},
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from fdd_core.methods.base import Method, Options, Rows, Scores, State, Statistic, Training, View
 from fdd_core.methods.descent import Adam, logistic, mini_batches, softplus
 from fdd_core.methods.options import Option
-from fdd_core.methods.quadratic import fault_estimate, of_suspects, thinned, whitener
+from fdd_core.methods.quadratic import fault_estimate, of_prime_suspect, thinned, whitener
 from fdd_core.stored import Stored
 
 BATCH_SIZE, MAX_STEPS, RATE, DECAY, GIBBS_ROUNDS = 62, 2000, 0.03, 1e-4, 5
@@ -140,7 +140,9 @@ class Gbrbm(Method):
 
         energy = self.machine.free_energy(rows.z @ self.whitening) - self.median
         evidence, sizes = fault_estimate(rows.z, self.whitening)
-        return Scores({"free_energy": energy}, explain, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z))
+        return Scores(
+            {"free_energy": energy}, explain, evidence=evidence, fault_sizes=of_prime_suspect(evidence, sizes, rows.z)
+        )
 
     def describe(self) -> dict[str, Any]:
         return {"hidden_units": len(self.machine.hidden_bias)}

@@ -16,7 +16,7 @@ from fdd_core.methods.quadratic import (
     additive,
     covariance,
     fault_estimate,
-    of_suspects,
+    of_prime_suspect,
     reconstructed,
     squared_length,
     thinned,
@@ -131,7 +131,7 @@ class Gpnmf(Method):
 
         statistics = dict(zip(roots, self.inner(rows).T, strict=True))
         evidence, sizes = fault_estimate(rows.z, self.whitening)
-        return Scores(statistics, explain, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z))
+        return Scores(statistics, explain, evidence=evidence, fault_sizes=of_prime_suspect(evidence, sizes, rows.z))
 
     def describe(self) -> dict[str, Any]:
         """The components are not orthogonal, so only together do they have a share of the variance."""

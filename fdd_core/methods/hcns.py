@@ -12,7 +12,7 @@ from fdd_core.methods.layers import Layer, Weight, extract, high_order, low_orde
 from fdd_core.methods.limits import kernel_quantile, t2_limit
 from fdd_core.methods.mode_choice import follow_in_order, follow_modes
 from fdd_core.methods.options import Option
-from fdd_core.methods.quadratic import additive, fault_estimate, of_suspects, reconstructed, whitener
+from fdd_core.methods.quadratic import additive, fault_estimate, of_prime_suspect, reconstructed, whitener
 
 FEWEST_LABELLED_ROWS = 10
 RIDGE = 1e-6
@@ -170,7 +170,7 @@ class Layered(Method):
         normal = self.centres[judged], self.spreads[judged]
         mode = current if self.uses_modes else None
         evidence, sizes = self._fault(rows.z, judged)
-        fault_sizes = of_suspects(sizes, rows.z - normal[0])
+        fault_sizes = of_prime_suspect(evidence, sizes, rows.z - normal[0])
         return Scores(statistics, explain, mode=mode, normal=normal, evidence=evidence, fault_sizes=fault_sizes)
 
     def _fault(self, z: np.ndarray, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

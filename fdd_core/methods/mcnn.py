@@ -9,7 +9,14 @@ from fdd_core.errors import InputError
 from fdd_core.methods.base import Method, Options, Rows, Scores, State, Statistic, Training, View
 from fdd_core.methods.correlation_network import Network, measured_together, regression, train
 from fdd_core.methods.options import Option
-from fdd_core.methods.quadratic import covariance, fault_estimate, of_suspects, reconstructed, squared_length, whitener
+from fdd_core.methods.quadratic import (
+    covariance,
+    fault_estimate,
+    of_prime_suspect,
+    reconstructed,
+    squared_length,
+    whitener,
+)
 from fdd_core.stored import Stored
 
 DECAYS = (0.001, 0.01, 0.1, 0.3)
@@ -166,7 +173,11 @@ class Mcnn(Method):
         statistics = {name: squared_length(part) for name, part in parts.items()}
         predicted, (evidence, sizes) = self.predictor.predict(features), fault_estimate(rows.z, self.whitening)
         return Scores(
-            statistics, explain, predicted=predicted, evidence=evidence, fault_sizes=of_suspects(sizes, rows.z)
+            statistics,
+            explain,
+            predicted=predicted,
+            evidence=evidence,
+            fault_sizes=of_prime_suspect(evidence, sizes, rows.z),
         )
 
     def _backpropagate(self, z: np.ndarray) -> np.ndarray:

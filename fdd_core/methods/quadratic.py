@@ -51,9 +51,15 @@ def fault_estimate(z: np.ndarray, whitening: np.ndarray) -> tuple[np.ndarray, np
     precision = np.sqrt(np.maximum(squared_length(whitening), 1e-12))
     given_others = z @ whitening @ whitening.T / precision
     plain = np.abs(z) > PLAINLY_OFF
-    return np.where(plain, z, given_others), np.where(plain, z, given_others / precision)
+    evidence = np.where(plain, np.copysign(np.maximum(np.abs(z), np.abs(given_others)), z), given_others)
+    return evidence, np.where(plain, z, given_others / precision)
 
 
-def of_suspects(sizes: np.ndarray, z: np.ndarray) -> Callable[[int, np.ndarray], np.ndarray]:
-    """Scores.fault_sizes: the estimate for suspects only, since a faulty tag spoils those of the others."""
-    return lambda row, suspects: np.where(suspects, sizes[row], z[row])
+def of_prime_suspect(evidence: np.ndarray, sizes: np.ndarray, z: np.ndarray) -> Callable[[int, np.ndarray], np.ndarray]:
+    """Scores.fault_sizes: the estimate for one tag and z for the rest, whose estimates a faulty tag spoils."""
+
+    def at(row: int, suspects: np.ndarray) -> np.ndarray:
+        prime = np.arange(len(suspects)) == np.argmax(np.abs(evidence[row]) * suspects)
+        return np.where(prime & suspects, sizes[row], z[row])
+
+    return at

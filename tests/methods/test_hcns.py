@@ -78,7 +78,8 @@ def test_modes_are_followed_in_any_order_and_a_change_is_no_fault(method, labell
     assert not labelled or (scores["mode"] == new["mode"]).mean() > 0.99
 
     new.loc[450:, "Sensor 2"] += 1.5
-    suspect = model.replay(new[model.tags]).diagnose(460).suspects[0]
+    suspect, second, *_ = model.replay(new[model.tags]).diagnose(460).suspects
+    assert second.deviation == pytest.approx(second.value - second.expected)
     assert (suspect.tag, suspect.deviation) == ("Sensor 2", pytest.approx(1.5, abs=0.3))
 
 
