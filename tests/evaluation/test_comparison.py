@@ -10,6 +10,7 @@ from fdd_core.evaluation.cases import Case, Mark, cases_of
 from fdd_core.evaluation.comparison import compare
 from fdd_core.evaluation.metrics import judge
 from fdd_core.evaluation.planning import unseen_parts
+from fdd_core.parallel import cluster
 
 
 def timed(frame, freq="10s"):
@@ -127,3 +128,15 @@ def test_the_command(model, calm, tmp_path, monkeypatch, capsys):
     assert (summary["model"], summary["delay_samples"], summary["cause_rank"]) == ("'=m.fdd", 2, 1)
     assert main([*command, "other.csv"]) == 2
     assert "no batch or continuous file 'other.csv'" in capsys.readouterr().err
+
+
+def test_a_dask_cluster_gives_the_same_result(model):
+    distributed = pytest.importorskip("distributed")
+    cases = cases_of(Dataset(plants.continuous(120, seed=3)), "new")
+    here = compare({"m": model}, cases, add=["ramp"])
+    workers = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**workers) as local, cluster(local.scheduler_address):
+        there = compare({"m": model}, cases, add=["ramp"])
+        assert local.scheduler.n_tasks > 0
+    for name, table in here.tables.items():
+        pd.testing.assert_frame_equal(there.tables[name], table)
