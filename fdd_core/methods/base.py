@@ -115,7 +115,8 @@ class Method(Stored, ABC):
     def tune(self, runs: list[Rows], inner: list[np.ndarray], options: Options) -> dict[str, Any]:
         """Fields to replace, given `inner` of some runs as seen by refits without them.
 
-        A refit is tuned too, on the runs that it did not leave out. With the paper's limits, the values are those of the training runs themselves.
+        A refit is tuned too, on the runs that it did not leave out. With the paper's limits, the values are those of
+        the training runs themselves.
         """
         return {}
 

@@ -12,7 +12,7 @@ from scipy import special
 from fdd_core.data.dataset import Dataset
 from fdd_core.data.reading import Data, as_dataset
 from fdd_core.errors import InputError
-from fdd_core.methods.base import Method, Options, Training
+from fdd_core.methods.base import Method, Training
 from fdd_core.methods.limits import kernel_quantile
 from fdd_core.methods.options import resolve
 from fdd_core.model import training as checked
