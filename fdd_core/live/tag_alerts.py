@@ -13,7 +13,7 @@ Standing = dict[str, dict[str, list[str]]]  # kind -> the tag that names an aler
 def describe(kind: str, tags: list[str]) -> str:
     one = len(tags) == 1
     if kind == "missing":
-        return f"{listed(tags)} {'has' if one else 'have'} no good value. Check the sensor and its link."
+        return f"{listed(tags)} {'has' if one else 'have'} no good value. Check the sensor, its link and its name."
     return (
         f"{listed(tags)} {'has' if one else 'have'} not moved for far longer than ever in training. Check the sensor."
     )

@@ -16,7 +16,7 @@ from fdd_core.live.alarms import PROCESS
 from fdd_core.live.events import Ended, Event, Raised, Returned, Scored, Started
 from fdd_core.live.intake import Intake, Sample, TagNames
 from fdd_core.live.settings import UnitSettings
-from fdd_core.live.sources.base import Delivery
+from fdd_core.live.sources.base import NEW_RECORD, Delivery
 from fdd_core.model.alarms import AlarmPolicy
 from fdd_core.model.model import Model
 from fdd_core.model.stream import Stream
@@ -103,6 +103,9 @@ class Watcher:
     def _samples(self, samples: list[Sample]) -> list[Event]:
         events: list[Event] = []
         for own_time, values in samples:
+            if values is NEW_RECORD:
+                events += self.end("The file started over.")
+                continue
             arrived = time.time() if own_time is None else own_time
             if self._idler:
                 values = values | {_IDLE: self._idler.push(arrived, values)[0][1]["batch"] is not None}

@@ -188,3 +188,70 @@ def test_an_export_gives_live_what_it_gives_imported(shared, name):
     follower.read()
     live = pd.DataFrame([row for _, row in follower.samples + follower.intake.flush()], columns=tags, dtype=float)
     pd.testing.assert_frame_equal(live, imported.frame[tags], check_names=False)
+
+
+@pytest.mark.parametrize("order", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_dates_that_could_be_either_way_are_read_as_the_day_of_writing(follow, log, order):
+    day = datetime(2024, 3, 4, 11)
+    write(log, HEADER + f"{day:{order} %H:%M},1.5,2.5\n")
+    os.utime(log, (day.timestamp(), day.timestamp()))
+    follower = follow()
+    follower.read()
+    assert [at for at, _ in follower.samples] == [day.timestamp()]
+
+
+def test_the_order_of_day_and_month_carries_over_to_the_next_file(follow, tmp_path):
+    follower = follow(".")
+    for name, day in (("1.csv", "31/03/2024"), ("2.csv", "01/04/2024")):
+        write(tmp_path / name, HEADER + f"{day} 11:00,{name[0]}.5,2.5\n")
+        follower.read()
+    assert follower.samples[-1][0] == datetime(2024, 4, 1, 11).timestamp()
+
+
+def test_a_decimal_mark_that_the_first_row_leaves_open_is_waited_for(follow, log):
+    follower = follow()
+    write(log, f"time;a;b\n{stamp(0)};1.125;2.125\n")
+    assert follower.read() == [] and (follower.forgetful or "decimal" in follower.source.status.text)
+    write(log, f"{stamp(1)};2.5;2.125\n")
+    assert follower.read() == [1, 2]
+
+
+def test_a_file_written_anew_with_the_same_times_and_other_values_is_new_data(follow, log):
+    follower = follow()
+    write(log, HEADER + rows(0, 10))
+    follower.read()
+    write(log, HEADER + "".join(f"{stamp(n)},{100 + n}.5,1.5\n" for n in range(10)), "w")
+    assert follower.read() == [*range(10), *range(100, 110)]
+
+
+def test_a_copy_of_an_earlier_file_is_not_scored_again(follow, tmp_path):
+    follower = follow(".")
+    for name, first in (("1.csv", 0), ("2.csv", 5), ("1 - Copy.csv", 0)):
+        write(tmp_path / name, HEADER + rows(first, first + 5))
+        follower.read()
+    assert follower.read() == list(range(10))
+
+
+def test_a_batch_keeps_its_name_when_its_file_is_renamed(follow, log):
+    follower = follow(".", file_is_batch=True)
+    write(log, HEADER + rows(0, 3))
+    follower.read()
+    write(log, rows(3, 5))
+    log.rename(log.with_name("done.csv"))
+    follower.read()
+    assert [row["batch"] for _, row in follower.samples] == ["log"] * 5
+
+
+def test_a_column_logged_on_change_holds_also_when_rows_come_one_by_one(follow, log):
+    follower = follow()
+    write(log, HEADER)
+    for n in range(20):
+        write(log, f"{stamp(n)},{n}.5,{'' if n % 4 else n + 0.5}\n")
+        follower.read()
+    assert [row["b"] for _, row in follower.samples[9:]] == [n - n % 4 + 0.5 for n in range(9, 20)]
+
+
+def test_lines_that_are_no_rows_are_counted(tmp_path, log):
+    write(log, HEADER + rows(0, 20) + f"{stamp(20)},1,2,3,4\n" + rows(21, 23))
+    follower = Follower(tmp_path, False)
+    assert len(follower.read()) == 22 and follower.source.refused == {"unreadable": 1}

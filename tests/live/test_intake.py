@@ -87,3 +87,28 @@ def test_a_lost_link_is_a_gap_in_the_batch_and_no_process_alarm(method):
     severities = np.array([event.severity for event in events if isinstance(event, Scored)])
     assert len(severities) == 200 and np.flatnonzero(np.isnan(severities)).tolist() == list(range(80, 120))
     assert [event for event in events if isinstance(event, Raised)] == []
+
+
+def test_rows_after_the_clock_was_set_back_are_scored_once_that_is_clear(monkeypatch):
+    taker, scored = intake(), []
+    for n in range(40):
+        monkeypatch.setattr("fdd_core.live.intake.time.monotonic", lambda now=1 + 10 * n: now)
+        scored += taker.take(Delivery(rows=[(9000.0 + 10 * n - 3600 * (n >= 20), {"a": n, "b": n})]))
+    assert [row["a"] for _, row in scored] == list(range(40)) and not taker.refused["late"]
+
+
+def test_one_row_stamped_years_ahead_costs_no_other():
+    rows = [(4e9 if n == 5 else 1000.0 + 10 * n, {"a": n, "b": n}) for n in range(10)]
+    assert [row["a"] for _, row in intake().take(Delivery(rows=rows))] == list(range(10))
+
+
+def test_a_batch_named_on_its_first_row_only_goes_on_but_one_that_stops_being_named_ends():
+    labels = ["A", "", "", "", "B", "B", "", "", ""]
+    rows = [(1000.0 + 10 * n, {"a": n, "b": n, "batch": label}) for n, label in enumerate(labels)]
+    assert [row["batch"] for _, row in intake().take(Delivery(rows=rows))] == [*"AAAABB", ""]
+
+
+def test_whole_samples_that_fail_to_come_are_not_made_up():
+    taker, sent = intake(), [0, 1, 2, 3, 8, 9]
+    given = [it for n in sent for value in both(1000 + 10 * n, n) for it in taker.take(Delivery([value]))]
+    assert values(given) == [(1000 + 10 * n, n) for n in sent]

@@ -192,3 +192,23 @@ def test_a_refused_unit_leaves_nothing_behind(plant):
     with pytest.raises(InputError, match="priority"):
         plant.add("other.csv", priority="urgent")
     assert units.names(plant.workspace) == {1: "log.csv"}
+
+
+def test_a_file_that_is_written_anew_for_each_batch(plant):
+    plant.add(source={"file_is_batch": True})
+    for _, batch in batches(None, None, rows=30).groupby("batch"):
+        (plant.inbox / "log.csv").unlink(missing_ok=True)
+        plant.log(batch.drop(columns=["batch", "time"]))
+        plant.until(lambda batch=batch: plant.recorded()[SPEED].iloc[-1] == batch[SPEED].iloc[-1])
+    assert [run["name"] for run in plant.runs()] == ["log", "log (2)"] and plant.alarms() == []
+
+
+def test_rows_that_lay_waiting_while_the_server_was_down_do_not_look_current(plant):
+    plant.add()
+    data = batches(None, rows=20)
+    plant.log(data[:10])
+    plant.monitor.close()
+    append(plant.inbox / "log.csv", data[10:])
+    os.utime(plant.inbox / "log.csv", (1e9, 1e9))
+    plant.settle()
+    assert plant.state()["state"] == "no data" and len(plant.recorded()) == 20

@@ -52,3 +52,19 @@ def test_watch_once_with_a_policy_and_no_times(saved, tmp_path, capsys):
 @pytest.mark.parametrize("more", [["--once"], ["--on-delay", "0"], ["--out-of-service", "Nothing"]])
 def test_watch_refuses_bad_input(saved, tmp_path, more):
     assert main(["watch", saved, str(tmp_path / "absent.csv"), *more]) == 2
+
+
+def test_watch_once_scores_a_last_line_without_its_end_and_says_what_it_dropped(saved, tmp_path, capsys):
+    data = batches("F1", rows=60)
+    row = int(model().score(data)["alarm"].argmax())
+    lines = data[: row + 1].to_csv(index=False).splitlines()
+    (tmp_path / "log.csv").write_text("\n".join([*lines[:4], *lines[3:]]))
+    assert main(["watch", saved, str(tmp_path / "log.csv"), "--once"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["row"] == row and "Not scored: 1 repeated" in printed.err
+
+
+def test_watch_refuses_the_file_of_another_plant(saved, tmp_path, capsys):
+    (tmp_path / "log.csv").write_text("pH,Level\n" + "7.1,3.5\n" * 9)
+    assert main(["watch", saved, str(tmp_path / "log.csv"), "--once"]) == 2
+    assert "pH, Level, but of none of the model's tags" in capsys.readouterr().err

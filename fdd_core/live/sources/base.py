@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # As the tag of an observation without a value: the link was lost, and no value holds past this time.
 EVERY_TAG = "*"
+# As the values of a row: what follows has nothing to do with what came before, whatever its times.
+NEW_RECORD: dict[str, Any] = {EVERY_TAG: None}
 
 
 class Observation(NamedTuple):
@@ -73,6 +75,7 @@ class Context:
     period: float | None = None  # the model's seconds between samples
     folders: tuple["Path", ...] = ()  # files are read inside these and nowhere else
     testing: bool = False  # "test connection": consume nothing, and leave the unit's own connection alone
+    is_complete: bool = False  # no more will be written, so a last line without its end is whole
 
 
 class Source(ABC):

@@ -8,6 +8,8 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,8 @@ from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
 from fdd_core.live.sources import folders
 from fdd_core.live.sources.base import Context, Delivery, Setting, Source, Status
-from fdd_core.live.sources.readings import Reading, delivery_of, hold, in_order, logged_on_change, on_this_machine
+from fdd_core.live.sources.continuity import Continuity
+from fdd_core.live.sources.readings import BREAK, Reading, delivery_of, in_order, on_this_machine
 from fdd_core.live.sources.tail import Place, Tail
 from fdd_core.workspace import imports
 
@@ -27,6 +30,7 @@ ROUND_BYTES = 2**25  # a circular log is put in order if it is no larger
 LINES_A_POLL = 100
 SETTLE = 0.3  # seconds; a file that is being saved anew is first given time to catch up with its old self
 SHOWN_BYTES, SHOWN_FILES = 2**14, 50  # for "test connection"
+RECENT = 86_400  # seconds between a row's time and its writing, whatever their zones
 _DAY_FIRST = {"as the file shows": None, "day first": True, "month first": False}
 
 
@@ -51,13 +55,12 @@ class FileSource(Source):
     def __init__(self, values: dict[str, Any], context: Context, cursor: Any = None) -> None:
         super().__init__(values, context, cursor)
         self._path = folders.confined(values["path"], context.folders)
-        self._profile = _profile(values, context)
-        saved = cursor or {}
-        self._tails = {name: self._tail(Path(name), Place(**it)) for name, it in saved.get("files", {}).items()}
-        self._newest: float | None = saved.get("newest")
-        self._held: dict[str, Any] | None = saved.get("held")  # of the columns that are logged on change
+        self._profile, saved = _profile(values, context), cursor or {}
+        self._day_first: bool | None = saved.get("day_first")  # as the files have shown it
+        self._tails = {name: Tail(Path(name), Place(**it)) for name, it in saved.get("files", {}).items()}
+        self._continuity = Continuity(self._profile.hold, saved)
         self._resumed: dict[str, Any] | None = saved.get("round")
-        self._is_first = cursor is None
+        self._is_first, self._just_opened = cursor is None, True
         self._problems: dict[str, str] = {}
         self._rewritten_at: float | None = None
         self._look_at = 0.0
@@ -82,9 +85,6 @@ class FileSource(Source):
             delivery = next(self._round, None)
         return delivery or Delivery()
 
-    def _tail(self, path: Path, place: Place | None = None) -> Tail:
-        return Tail(path, place or Place(), self._profile)
-
     def _present(self) -> dict[str, os.stat_result]:
         path, allowed = self._path, self.context.folders
         if path.is_dir():
@@ -105,9 +105,10 @@ class FileSource(Source):
         unclaimed = {name: tail for name, tail in self._tails.items() if by_inode.get(tail.place.inode, tail) is tail}
         claimed = set(map(id, tails.values()))
         for name in present.keys() - tails.keys():  # a file saved anew under its old name may just have grown
-            tails[name] = old if (old := unclaimed.get(name)) and id(old) not in claimed else self._tail(Path(name))
+            tails[name] = old if (old := unclaimed.get(name)) and id(old) not in claimed else Tail(Path(name), Place())
         self._tails = {name: tails[name] for name in present} or self._tails
         self._problems = {name: text for name, text in self._problems.items() if name in present}
+        self._continuity.forget_all_but(self._tails)
         self._describe(bool(present))
         self._last_modified = max((stat.st_mtime_ns for stat in present.values()), default=0)
         changed = [(name, it) for name, it in present.items() if tails[name].has_news(it, self._is_superseded(it))]
@@ -116,6 +117,7 @@ class FileSource(Source):
         return [(tails[name], stat) for name, stat in changed]
 
     def _is_superseded(self, stat: os.stat_result) -> bool:
+        """Whether the logger has moved on to a newer file."""
         return stat.st_mtime_ns < self._last_modified and self._profile.files != "tags"
 
     def _describe(self, exists: bool) -> None:
@@ -131,8 +133,9 @@ class FileSource(Source):
         if is_first and (self.values["only_new"] or self.context.testing):
             changed = changed[-SHOWN_FILES:] if self.context.testing else changed
             for tail, _ in changed:
-                tail.skip(SHOWN_BYTES * self.context.testing)
+                tail.skip(self._profile, SHOWN_BYTES * self.context.testing)
             yield Delivery(cursor=self._cursor(), more=True)
+        just_opened, self._just_opened = self._just_opened, False
         rewritten = [tail for tail, stat in changed if self._was_rewritten(tail, stat)]
         self._rewritten_at = (self._rewritten_at or time.monotonic()) if rewritten else None
         if not changed or (self._rewritten_at and time.monotonic() < self._rewritten_at + SETTLE):
@@ -154,25 +157,19 @@ class FileSource(Source):
             pieces[name] = [tail.place.offset - before, tail.place.checksum]
         self._describe(True)
         readings, taken = in_order(readings), 0
-        self._hold(readings)
+        self._continuity.fill(readings)
         if resumed and resumed["pieces"] == pieces:
             taken = resumed["taken"]
         elif resumed and resumed["reached"] is not None:  # the files changed meanwhile, so go by the time
             taken = sum((reading.line.time or 0) <= resumed["reached"] for reading in readings)
-        age = max(0.0, time.time() - self._last_modified / 1e9) if is_first else 0.0
+        age = max(0.0, time.time() - self._last_modified / 1e9) if just_opened else 0.0
         for first in range(taken, len(readings) - LINES_A_POLL, LINES_A_POLL):
             taken, reached = first + LINES_A_POLL, readings[first + LINES_A_POLL - 1].line.time
             cursor = start | {"round": {"pieces": pieces, "taken": taken, "reached": reached}}
             yield delivery_of(readings[first:taken], cursor, age, more=True)
-        times = [reading.line.time for reading in readings[-1:] if reading.line.time is not None]
-        self._newest = times[0] if times else self._newest
+        if readings and readings[-1].line.time is not None:
+            self._continuity.newest = readings[-1].line.time
         yield delivery_of(readings[taken:], self._cursor(), age, more=any(it.place.size < 0 for it, _ in changed))
-
-    def _hold(self, readings: list[Reading]) -> None:
-        if self._held is None:
-            tags = logged_on_change(readings) if self._profile.hold is None else self._profile.hold
-            self._held = None if tags is None else dict.fromkeys(tags)
-        self._held = self._held and hold(readings, self._held)
 
     def _was_rewritten(self, tail: Tail, stat: os.stat_result) -> bool:
         try:
@@ -182,40 +179,70 @@ class FileSource(Source):
 
     def _read(self, tail: Tail, stat: os.stat_result, most: int, again: bool) -> Iterator[list[Reading]]:
         """A file that cannot be read is named in the status, and tried again when it changes."""
-        name, from_start, latest = str(tail.path), not tail.place.offset, self._newest or 0.0
+        name = str(tail.path)
         self._problems.pop(name, None)
         try:
-            for lines in tail.read(stat, most, self._is_superseded(stat)):
-                readings = []
-                for line in lines:
-                    reading = self._reading(tail, line, latest)
-                    latest = reading.line.time or latest
-                    overlaps = again or (from_start and reading.is_row and not self.values["file_is_batch"])
-                    if not (overlaps and self._is_old(reading)):
-                        readings.append(reading)
-                yield readings
-        except Question as question:
-            raise InputError(f"{tail.path.name}: {question}") from question
+            yield from self._new_readings(tail, self._lines(tail, stat, most), again)
         except (InputError, OSError) as error:
+            if isinstance(error, Question):
+                if error.setting != "decimal" or stat.st_size > SHOWN_BYTES:  # else the next rows may tell
+                    raise InputError(f"{tail.path.name}: {error}") from error
+                tail.reader = None
             self._problems[name] = f"{tail.path.name} cannot be read yet. {error}"
             if isinstance(error, InputError):
                 tail.place.size, tail.place.modified = stat.st_size, stat.st_mtime_ns
             else:  # such as a logger's lock on Windows
                 tail.place.size, tail.place.modified = 0, 0
 
-    def _is_old(self, reading: Reading) -> bool:
-        at = reading.line.time
-        return (
-            at is not None
-            and self._newest is not None
-            and (at <= self._newest if reading.is_row else at < self._newest)
-        )
+    def _lines(self, tail: Tail, stat: os.stat_result, most: int) -> Iterator[list[Line]]:
+        """Where the dates could be either way, the order is that of earlier files, or else the one that fits today."""
+        profile = self._profile
+        if profile.day_first is None and self._day_first is not None:
+            profile = replace(profile, day_first=self._day_first)
+        try:
+            yield from tail.read(profile, stat, most, self._is_superseded(stat), self.context.is_complete)
+        except Question as question:
+            fitting = [order for order in (True, False) if self._ends_recently(tail, stat, order)]
+            if question.setting != "day_first" or profile.day_first is not None or len(fitting) != 1:
+                raise
+            self._day_first, tail.reader = fitting[0], None
+            yield from self._lines(tail, stat, most)
+        self._day_first = tail.place.reader.get("day_first", self._day_first)
+        self.refused += tail.take_left_out()
+
+    def _ends_recently(self, tail: Tail, stat: os.stat_result, day_first: bool) -> bool:
+        trial, profile = Tail(tail.path, Place()), replace(self._profile, day_first=day_first)
+        with suppress(InputError):
+            trial.skip(profile, SHOWN_BYTES)
+            times = [line.time or 0 for lines in trial.read(profile, stat, ROUND_BYTES) for line in lines]
+            return any(abs(at - stat.st_mtime) < RECENT for at in times)
+        return False
+
+    def _new_readings(self, tail: Tail, parts: Iterator[list[Line]], again: bool) -> Iterator[list[Reading]]:
+        """A file that is read from its start may repeat what has been delivered."""
+        known, file_is_batch = self._continuity, self.values["file_is_batch"]
+        from_start = is_first = not tail.place.offset
+        latest = known.newest or 0.0
+        for lines in parts:
+            readings = []
+            for line in lines:
+                reading = self._reading(tail, line, latest)
+                latest = reading.line.time or latest
+                is_one_batch = file_is_batch and "batch" not in line.values
+                if is_first and reading.is_row and known.starts_over(str(tail.path), reading, is_one_batch):
+                    readings.append(BREAK)
+                    known.newest = None
+                is_first = False
+                overlaps = again or (from_start and reading.is_row and not is_one_batch)
+                if not (overlaps and known.is_old(reading)):
+                    readings.append(reading)
+            yield readings
 
     def _reading(self, tail: Tail, line: Line, latest: float) -> Reading:
         reader, profile, values, at = tail.reader, self._profile, line.values, line.time
         is_wide = reader is None or reader.layout == "wide"
         if self.values["file_is_batch"] and "batch" not in values:
-            values = values | {"batch": stem_of(tail.path.name)}
+            values = values | {"batch": tail.place.stem or stem_of(tail.path.name)}
         elif is_wide and values.get("batch", "") is None:
             values = values | {"batch": ""}
         of_one_tag = len(self._tails) > 1 and len(values.keys() - ROLES) == 1
@@ -228,7 +255,7 @@ class FileSource(Source):
 
     def _cursor(self) -> dict[str, Any]:
         files = {name: dict(vars(tail.place)) for name, tail in self._tails.items()}
-        return {"files": files, "newest": self._newest, "held": self._held}
+        return {"files": files, "day_first": self._day_first} | self._continuity.state()
 
 
 def _profile(values: dict[str, Any], context: Context) -> Profile:

@@ -1,24 +1,21 @@
-"""From the parsed lines of files to a delivery: their clock, their order, and values that hold."""
+"""From the parsed lines of files to a delivery: their clock and their order."""
 
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fdd_core.data.dataset import ROLES
 from fdd_core.data.exports.lines import Line
-from fdd_core.data.exports.ordering import is_sparse
-from fdd_core.live.sources.base import EVERY_TAG, Delivery, Observation
+from fdd_core.live.sources.base import EVERY_TAG, NEW_RECORD, Delivery, Observation
 
 _EPOCH = datetime(1970, 1, 1)
-_ROWS_TO_GUESS_FROM = 10
-_SPARSE = 0.6
 
 
 class Reading(NamedTuple):
     line: Line
     is_row: bool  # a whole sample, rather than some tags' values
+
+
+BREAK = Reading(Line(None, NEW_RECORD), is_row=True)
 
 
 def on_this_machine(wall: float, latest: float) -> float:
@@ -29,7 +26,11 @@ def on_this_machine(wall: float, latest: float) -> float:
 
 
 def in_order(readings: list[Reading]) -> list[Reading]:
-    """By time; but the rows of a batch stay together, even where batches share their stamps."""
+    """By time, between BREAKs; but the rows of a batch stay together, even where batches share their stamps."""
+    return [it for _, part in groupby(readings, lambda it: it is BREAK) for it in _by_time(list(part))]
+
+
+def _by_time(readings: list[Reading]) -> list[Reading]:
     if any(reading.line.time is None for reading in readings):
         return readings
     together = groupby(readings, lambda it: it.line.values.get("batch") if it.is_row else None)
@@ -46,20 +47,3 @@ def delivery_of(readings: list[Reading], cursor: dict[str, Any], age: float, mor
             changes = {EVERY_TAG: None} if stopped else values
             observations += [Observation(at or 0, tag, value) for tag, value in changes.items()]
     return Delivery(observations, cursor, more=more, rows=rows, age=age)
-
-
-def logged_on_change(readings: list[Reading]) -> list[str] | None:
-    """The columns that are mostly blank, as an import judges it. None while there are too few rows to tell."""
-    rows = [line.values for line, is_row in readings[:10_000] if is_row and line.time is not None]
-    if len(rows) < _ROWS_TO_GUESS_FROM:
-        return None
-    tags = sorted(set().union(*rows) - set(ROLES))
-    return [tag for tag in tags if is_sparse(np.array([tag in row for row in rows]), _SPARSE)]
-
-
-def hold(readings: list[Reading], held: dict[str, Any]) -> dict[str, Any]:
-    """Fill the blank cells of the tags in `held` with the value before, and give their last values."""
-    for line, is_row in readings if held else ():
-        if is_row:
-            held = {tag: line.values.setdefault(tag, value) for tag, value in held.items()}
-    return held

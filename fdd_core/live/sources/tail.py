@@ -3,6 +3,7 @@
 import codecs
 import os
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,12 +31,13 @@ class Place:
     checksum: int = 0  # of all before the offset
     edge: int = 0  # of the last bytes before it
     encoding: str = ""
+    stem: str = ""  # of the name under which it was first read
     reader: dict[str, Any] = field(default_factory=dict)
 
 
 class Tail:
-    def __init__(self, path: Path, place: Place, profile: Profile) -> None:
-        self.path, self.place, self._profile = path, place, profile
+    def __init__(self, path: Path, place: Place) -> None:
+        self.path, self.place = path, place
         self.reader: LineReader | None = None  # None for a packed file, which is read whole
         self._was_superseded = False
         self._known_lines: set[int] = set()  # of a circular log, so that each pass parses only what is new
@@ -55,7 +57,7 @@ class Tail:
                 return False
             return stat.st_size < place.offset or _checksum(file, 0, place.offset) != place.checksum
 
-    def skip(self, keep: int = 0) -> None:
+    def skip(self, profile: Profile, keep: int) -> None:
         """Pass over what the file holds now, but for about `keep` bytes."""
         stat = self.path.stat()
         with self.path.open("rb") as file:
@@ -64,12 +66,14 @@ class Tail:
                     Place(str(stat.st_ino)) if keep else Place(str(stat.st_ino), stat.st_size, stat.st_mtime_ns)
                 )
             elif stat.st_size > keep:
-                encoding = self._encoding(file)
+                encoding = self._encoding(file, profile)
                 start = file.seek(max(0, stat.st_size - keep - MAX_LINE) // 2 * 2)
                 end = start + len(_whole_lines(file.read(stat.st_size - keep - start), encoding))
                 self.place = self._moved_to(file, end, _checksum(file, 0, end), encoding, stat)
 
-    def read(self, stat: os.stat_result, most: int, is_superseded: bool) -> Iterator[list[Line]]:
+    def read(
+        self, profile: Profile, stat: os.stat_result, most: int, is_superseded: bool = False, is_complete: bool = False
+    ) -> Iterator[list[Line]]:
         """The lines in the next `most` bytes, a few at a time.
 
         A line without its end may be half written, unless the logger has moved on to a newer file. Files of one tag
@@ -78,17 +82,17 @@ class Tail:
         place, self._was_superseded = self.place, is_superseded
         with self.path.open("rb") as file:
             if file.read(4).startswith(_PACKED):
-                yield self._read_packed()
+                yield self._read_packed(profile)
                 self.place = Place(str(stat.st_ino), stat.st_size, stat.st_mtime_ns)
                 return
-            encoding = place.encoding or self._encoding(file)
+            encoding = place.encoding or self._encoding(file, profile)
             if self.reader is None or not place.offset:
-                self.reader = self._open_reader(file, encoding)
+                self.reader = self._open_reader(file, encoding, profile)
             is_finished = is_superseded and self.reader.layout == "wide" and len(self.reader.state()["columns"]) > 2
             file.seek(place.offset)
             raw = file.read(most)
             at_end = place.offset + len(raw) >= stat.st_size
-            whole = raw if is_finished and at_end else _whole_lines(raw, encoding)
+            whole = raw if (is_finished or is_complete) and at_end else _whole_lines(raw, encoding)
             if len(raw) - len(whole) > 2 * MAX_LINE:
                 raise InputError(f"A line is longer than {MAX_LINE:,} characters. Log a table with a row per line.")
             moved = self._moved_to(file, place.offset + len(whole), zlib.crc32(whole, place.checksum), encoding, stat)
@@ -97,6 +101,13 @@ class Tail:
         if at_end:
             moved.size, moved.modified = stat.st_size, stat.st_mtime_ns
         self.place = moved
+
+    def take_left_out(self) -> Counter[str]:
+        """The lines that were no rows of the table, since the last call."""
+        left_out = self.reader.report.rows_left_out if self.reader else Counter()
+        count = left_out.total()
+        left_out.clear()
+        return Counter(unreadable=count)
 
     def _parsed(self, lines: list[str]) -> Iterator[list[Line]]:
         assert self.reader
@@ -111,26 +122,29 @@ class Tail:
 
     def _moved_to(self, file: IO[bytes], offset: int, checksum: int, encoding: str, stat: os.stat_result) -> Place:
         edge = _checksum(file, max(0, offset - _EDGE), offset)
-        return Place(str(stat.st_ino), offset=offset, checksum=checksum, edge=edge, encoding=encoding)
+        stem = self.place.stem or stem_of(self.path.name)
+        return Place(str(stat.st_ino), offset=offset, checksum=checksum, edge=edge, encoding=encoding, stem=stem)
 
-    def _encoding(self, file: IO[bytes]) -> str:
+    def _encoding(self, file: IO[bytes], profile: Profile) -> str:
         file.seek(0)
         start = file.read(HEAD_BYTES)
         # Reading starts in the middle of the file, where no mark tells the byte order.
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return "utf-16-le" if start.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
-        name = self._profile.encoding or encoding_of(self.path.name, _whole_lines(start, "ascii"))
+        name = profile.encoding or encoding_of(self.path.name, _whole_lines(start, "ascii"))
         return codecs.lookup(name).name.replace("ascii", "utf-8").removesuffix("-sig")
 
-    def _open_reader(self, file: IO[bytes], encoding: str) -> LineReader:
+    def _open_reader(self, file: IO[bytes], encoding: str, profile: Profile) -> LineReader:
         file.seek(0)
         head = _whole_lines(file.read(HEAD_BYTES), encoding).decode(encoding, "replace").lstrip("\ufeff")
         if len(lines := head.splitlines()[:HEAD_LINES]) < 2:
             raise InputError("It has no row of data yet.")
-        return LineReader("\n".join(lines), self._profile, stem_of(self.path.name), self.place.reader)
+        reader = LineReader("\n".join(lines), profile, stem_of(self.path.name), self.place.reader)
+        reader.report.rows_left_out.clear()  # these lines are counted when their turn comes
+        return reader
 
-    def _read_packed(self) -> list[Line]:
-        dataset = read(self.path, profile=self._profile)
+    def _read_packed(self, profile: Profile) -> list[Line]:
+        dataset = read(self.path, profile=profile)
         frame, self.reader = dataset.frame, None
         times: list[Any] = [None] * len(frame)
         if dataset.has_real_times:
