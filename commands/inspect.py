@@ -20,6 +20,7 @@ def register(subcommands: argparse._SubParsersAction) -> None:
 def run(args: argparse.Namespace) -> None:
     import pandas as pd
 
+    from fdd_core.data.export import write_csv
     from fdd_core.data.health import health_of
     from fdd_core.data.profile import LAYOUTS
     from fdd_core.data.reading import read_export
@@ -49,6 +50,6 @@ def run(args: argparse.Namespace) -> None:
     if args.out and args.out.suffix.lower() == ".parquet":
         frame.to_parquet(args.out, index=False)
     elif args.out:
-        frame.to_csv(args.out, index=False)
+        write_csv(frame, args.out)
     if args.save_profile:
         args.save_profile.write_text(json.dumps(export.profile.to_json(), indent=2), encoding="utf-8")

@@ -98,6 +98,12 @@ class Cells:
             return self.all_codes >= 0
         return ~np.isnan(self.numbers) if self.codes is None else ~np.isnan(self.numbers) | (self.codes >= 0)
 
+    @property
+    def null(self) -> np.ndarray:
+        """Where a database wrote its word for an empty cell."""
+        codes = [code for code, text in enumerate(self.texts) if numbers.is_null(text)]
+        return np.isin(self.all_codes, codes) if codes else np.zeros(len(self), bool)
+
     def differs(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Where both cells of a pair are filled, and not alike."""
         one, other = self[rows], self[others]
@@ -146,16 +152,19 @@ def signal_of(name: str, cells: Cells, decimal: str | None = ".", states: bool =
     counts = cells.text_counts()
     texts = {code: cells.texts[code] for code in counts}
     has_numbers = cells.numbers is not None and not np.isnan(cells.numbers).all()
-    found, unit = ({}, "") if states else _numbers_in(cells, counts, decimal, unit, has_numbers)
+    found, unit = ({}, "") if states else _numbers_in(name, cells, counts, decimal, unit, has_numbers)
     named = {code: text for code, text in texts.items() if not numbers.means_no_value(text)}
     mostly_named = 2 * sum(counts[code] for code in named if code not in found) > len(cells)
-    is_switch = mostly_named and len(named) > 1 and not found and np.isin(np.nan_to_num(cells.floats), (0, 1)).all()
+    is_switch = mostly_named and len(named) > 1 and not found and np.isin(np.nan_to_num(cells.floats), range(4)).all()
     if states or is_switch or named and not found and not has_numbers:
         signal, kept = _states(cells, named), set(named)
     else:
         signal, kept = Signal(_with_values(cells, found), unit=unit), set(found)
         refuse_infinities(name, signal.values)
-    signal.gaps = {texts[code]: count for code, count in counts.items() if code not in kept}
+        if (placeholders := numbers.is_placeholder(signal.values)).any():
+            signal.gaps = dict(Counter(f"{value:g}" for value in signal.values[placeholders].tolist()))
+            signal.values = np.where(placeholders, np.nan, signal.values)
+    signal.gaps |= {texts[code]: count for code, count in counts.items() if code not in kept}
     return signal
 
 
@@ -168,12 +177,15 @@ def refuse_infinities(name: str, values: np.ndarray) -> None:
 
 
 def _numbers_in(
-    cells: Cells, counts: dict[int, int], decimal: str | None, unit: str, has_numbers: bool
+    name: str, cells: Cells, counts: dict[int, int], decimal: str | None, unit: str, has_numbers: bool
 ) -> tuple[dict[int, float], str]:
     """The texts that are numbers after all: in another dialect, or with a unit."""
     marks = {numbers.mark_shown_by(cells.texts[code]) for code in counts} - {None}
-    if len(marks) == 1 and decimal not in marks and not (cells.floats % 1 > 0).any():
+    has_fractions = bool(marks) and (np.modf(cells.floats)[0] ** 2 > 0).any()
+    if len(marks) == 1 and decimal not in marks and not has_fractions:
         decimal = marks.pop()
+    elif "." in marks or decimal == "." and has_fractions:
+        _refuse_regrouped(name, [cells.texts[code] for code in counts])
     read = {code: numbers.number_of(cells.texts[code], decimal) for code in counts}
     quantities = {code: (value, after) for code, (value, after) in read.items() if value is not None}
     suffixes: Counter[str] = Counter()
@@ -184,8 +196,22 @@ def _numbers_in(
         # A word after every one of many numbers is a unit; "1 Idle" and "2 Run" are states.
         believable = len(suffixes) == 1 and len(quantities) > 2 and not has_numbers
         unit = usual if believable or numbers.is_unit(usual) else ""
+        if unit and has_numbers and 2 * suffixes[usual] < len(cells):
+            # Among plain numbers such as 950, "1.2 K" is no 1.2.
+            low, high = np.nanmin(cells.floats), np.nanmax(cells.floats)
+            alike = all(2 * low - high <= value <= 2 * high - low for value, _ in quantities.values())
+            unit = unit if alike or low == high == 0 else ""
     factors = {after: numbers.factor_between(after, unit) for after in suffixes}
     return {code: value * factor for code, (value, after) in quantities.items() if (factor := factors[after])}, unit
+
+
+def _refuse_regrouped(name: str, texts: list[str]) -> None:
+    """A spreadsheet that expects decimal commas takes 60.123456 for a whole number, and saves it as 60.123.456."""
+    if example := next((text for text in texts if re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3}){2,}", text)), None):
+        raise InputError(
+            f"{name} holds numbers with decimal points and also {example!r}, so a spreadsheet has changed its values. "
+            "Import the original export, or leave the column out."
+        )
 
 
 def _with_values(cells: Cells, by_code: dict[int, float]) -> np.ndarray:

@@ -16,11 +16,12 @@ from fdd_core.errors import InputError
 __all__ = ["ROLES", "Dataset", "label_of", "labels_of", "micros", "role_of", "times_like"]
 
 ROLES = ("time", "batch", "phase", "mode")
+_ID = "(id|no|nr|num|number|nummer|name|code|ref)"
 _SPELLINGS = {
     "time": r"(elapsed|batch|clock)?time|timestamp|datetime|date|tstamp",
-    "batch": r"(batch|lot)(id|no|nr|number|name)?",
-    "phase": r"(phase|step|stage)(id|no|nr|number|name)?",
-    "mode": r"(mode|grade|recipe)(id|no|nr|number|name)?",
+    "batch": rf"(batch|lot|lote|lotto){_ID}?|(run|chargen?){_ID}|n(o|um[eé]ro)?delote?",
+    "phase": rf"(phase|step|stage|schritt|fase|[eé]tape){_ID}?",
+    "mode": rf"(mode|grade|recipe|rezept){_ID}?",
     "counter": r"(sample|row|index)(id|no|nr|number)?|unnamed0",
 }
 

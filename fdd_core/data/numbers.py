@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+import numpy as np
+
 from fdd_core.errors import InputError
 
 
@@ -22,27 +24,36 @@ def _dialect(mark: str, group: str) -> re.Pattern[str]:
 
 _DIALECTS = {".": _dialect(".", ","), ",": _dialect(",", ".")}
 _QUANTITY = re.compile(r"([-+]?[\d.,](?:[\d.,'’]| (?=\d))*(?:[eE][-+]?\d+)?) ?(1/\w+|[^\d\s.,:/+-]\S{0,11})?")
+_RESPELLINGS = [
+    (re.compile(r"^(.*\d)-$"), r"-\1"),  # SAP
+    (re.compile(r"^\((\d[\d.,]*)\)$"), r"-\1"),  # a spreadsheet's accounting format
+    (re.compile(r"^([-+]) +(?=[\d.,])"), r"\1"),  # loggers that pad after the sign
+    (re.compile(r"(?<=\d)[dD](?=[-+]\d+$)"), "e"),  # Fortran
+]
+_PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999)
+_OVERFLOW = 1e30
 _WORDS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0}
 _WORDS |= {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "h": 1e2, "": 1.0, "c": 1e-2, "m": 1e-3, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
 _BASE = (
-    r"(?:[GMkhcmμun]?(?:Pa|bar[ag]?|Wh?|VAr?|var|V|A|Hz|g|[lL]|m[23]?|Nm3?|N|J|S|s|Ω|mol|cal|P)|[°º] ?[CF]?|[CFK]|%|‰"
-    r"|(?i:deg\.? ?[CF]?|psi[ag]?|rpm|pp[mb]|ph|min|sec|seconds|minutes|hours?|days?|hr?|d|t|lbs?|gal|gpm|lpm|s?cfm|ntu"
-    r"|atm|torr|mmhg|mmh2o|inh2o|ft[23]?|in|pct|percent|wt%|vol%|mol%|%rh|rh|amps?|volts?|sm3|u|btu))"
+    r"(?:[GMkhcmμun]?(?:Pa|bar[ag]?|Wh?|VAr?|var|V|A|Hz|VDC|VAC|g|[lL]|m[23]?|Nm3?|N|J|S|s|Ω|mol|cal|P)"
+    r"|[°º] ?[CF]?|[CFK]|%|‰|(?i:deg\.? ?[CF]?|psi[ag]?|rpm|pp[mb]|ph|min|sec|seconds|minutes|hours?|days?|hr?|d"
+    r"|t|lbs?|gal|gpm|lpm|s?cfm|ntu|atm|torr|mmhg|mmh2o|inh2o|ft[23]?|in|pct|percent"
+    r"|wt%|vol%|mol%|%rh|rh|amps?|volts?|sm3|u|btu))"
 )
 _UNIT = re.compile(rf"(?:{_BASE}|1(?=/))(?:[/·*]{_BASE})*")
 _NO_VALUE = re.compile(
     r"[-?*_.]+|#[a-z/0]+[!?]?|\[-?\d+\].*|n/?a|n\.a\.|-?nan|nat|<na>|\(?null\)?|none|nil|undefined|missing|invalid"
     r"|bad(\b.*|[a-z]+)|no (good )?(data|value|result|sample|events?)\b.*|.*time ?out|comm\w* fail\w*|calc failed"
     r"|intf shut|pt created|scan off|configure|not connect\w*|(inp |over|under) ?(outrange|range)|resize to show.*"
-    r"|tag not found|arc off-?line",
+    r"|tag not found|arc off-?line|unavailable|unknown",
     re.IGNORECASE,
 )
 
 
 def tidy(text: str) -> str:
     """One spelling of a name or state, whatever spaces and accents it was saved with."""
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(" \t\n\0\ufeff")
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(" \t\n\0\x1a\ufeff")
 
 
 def is_unit(text: str) -> bool:
@@ -54,11 +65,24 @@ def means_no_value(text: str) -> bool:
     return bool(_NO_VALUE.fullmatch(text))
 
 
+def is_null(text: str) -> bool:
+    return text.lower() in ("null", "(null)", "none", "nan")
+
+
+def is_placeholder(values: np.ndarray) -> np.ndarray:
+    """The numbers that loggers write for no value: -9999 and its like, and overflows such as 3.4e38."""
+    suspect = (values <= max(_PLACEHOLDERS)) | (values >= _OVERFLOW)
+    few = values[suspect]
+    suspect[suspect] = np.isin(few, _PLACEHOLDERS) | (abs(few) >= _OVERFLOW) & np.isfinite(few)
+    return suspect
+
+
 @lru_cache(maxsize=65_536)
 def readings_of(text: str) -> tuple[dict[str, float], str]:
     """The number under each decimal mark by which the text is one, and what follows the number."""
     plain = unicodedata.normalize("NFKC", text).strip().replace("−", "-").removeprefix('="').removesuffix('"')
-    plain = "-" + plain[:-1] if plain.endswith("-") else plain  # as SAP writes it
+    for pattern, rewritten in _RESPELLINGS:
+        plain = pattern.sub(rewritten, plain)
     if plain.lower() in _WORDS:
         return dict.fromkeys(_DIALECTS, _WORDS[plain.lower()]), ""
     if not (match := _QUANTITY.fullmatch(plain)):

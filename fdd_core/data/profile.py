@@ -19,6 +19,7 @@ COLUMN_ROLES = {
     "state": "Tag of named states",
     "time": "Time",
     "clock": "Time of day",
+    "part": "Part of the time",
     "batch": "Batch",
     "phase": "Phase",
     "mode": "Mode or grade",

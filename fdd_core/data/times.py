@@ -28,24 +28,39 @@ NUMBER_FORMATS = {
     "epoch s": (3e8, 4.2e9, 1e6, 0),
     "epoch ms": (3e11, 4.2e12, 1e3, 0),
     "epoch us": (3e14, 4.2e15, 1, 0),
+    "filetime": (1.2e17, 1.5e17, 0.1, 116_444_736e9),  # Windows and OPC count tenths of a microsecond from 1601
+    "ticks": (6.25e17, 6.55e17, 0.1, 621_355_968e9),  # and .NET from the year 1
     "epoch ns": (3e17, 4.2e18, 1e-3, 0),
 }
 FORMATS = ("text", "clock", "elapsed", *NUMBER_FORMATS)
 
+_HALF = r"[AaPp]\.?\W?[Mm]\.?|上午|下午|오전|오후|午前|午後"
+_AFTERNOON = ("p", "P", "下午", "오후", "午後")
 _STAMP = (
     r"^\s*(?P<date>.*?)(?:[T\s,_-]*(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?"
-    r"[\s\xa0]*(?:\W?(?P<half>[AaPp])\.? ?[Mm]\.?)?\s*(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,4})?)?\s*$"
+    r"[\s\xa0]*(?:\W?(?P<half>" + _HALF + "))?"
+    r"\s*(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,4})?)?\s*$"
 )
 # Rarer spellings, each with how to rewrite it so that _STAMP reads it.
 _RESPELLINGS = {
     r'^="(.*)"$': r"\1",
-    r"^((?:19|20)\d\d)(\d\d)(\d\d)[T _-]?(\d\d)(\d\d)(\d\d)": r"\1-\2-\3 \4:\5:\6",
-    r"(\d[ T_]\d\d?)[.-](\d\d)[.-](\d\d)([.,]\d+)?$": r"\1:\2:\3\4",
+    r"^L?DTL?#(.*)": r"\1",
+    r"^((?:19|20)\d{6})[T _-]?(\d\d)(\d\d)$": r"\1 \2:\3",
+    r"^((?:19|20)\d{12})(\d{3})$": r"\1.\2",
+    r"^((?:19|20)\d{6})[T _-]?(\d\d)(\d\d)(\d\d)": r"\1 \2:\3:\4",
+    r"(\d[ T_-]\d\d?)[.-](\d\d)[.-](\d\d)((?:[.,]\d+)?(?: ?[AP]M)?)$": r"\1:\2:\3\4",
+    r"(\d\d \d\d?)[.h](\d\d)$": r"\1:\2",
+    r"^(\d\d[-/]?[A-Za-z]{3}[-/]?\d+):": r"\1 ",
+    r"(上午|下午|오전|오후|午前|午後) ?([\d:.]+)$": r"\2 \1",
+    r"(\d) [A-Z][a-z]+/[A-Za-z_/]+$": r"\1",
     r"^(\d\d?:\d\d[\d:.]*(?: ?[AP]M)?),? +(\d[\d./-]{5,9})$": r"\2 \1",
     r"^(.*[a-z] +\d\d?) (\d\d:\d\d[\d:.]*(?: [A-Z]{3,4})?) (\d{4})$": r"\1 \3 \2",
     r"([-+]\d\d:?\d\d|Z) ?(?:\(.*\)|\[.*\]|[A-Z]{3,4})$": r"\1",
 }
-_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?\s*(?:([AaPp])\.?[Mm]\.?)?")
+_CLOCK = re.compile(
+    r"(?:(?P<days>\d{1,4})(?: days?,? |d ?|\.(?=\d\d:\d\d:)))?(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)"
+    rf"(?::(?P<second>[0-5]\d)(?:[.,:](?P<part>\d+))?)?\s*(?P<half>{_HALF})?"
+)
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2}
 _ZONES |= {"EET": 2, "EEST": 3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _MONTHS = "jan ene gen|feb fév fev|mar mär mrz mrt|apr avr abr|may mai mei mag|jun juin giu|jul juil lug|aug aoû ago"
@@ -88,6 +103,15 @@ class Stamps:
 
     def read(self, day_first: bool | None) -> np.ndarray:
         return self.day_first if day_first or self.month_first is None else self.month_first
+
+    def later_by(self, micros: np.ndarray) -> "Stamps":
+        """No time where `micros` is NaN."""
+
+        def moved(stamps: np.ndarray) -> np.ndarray:
+            return np.where((stamps == NO_TIME) | np.isnan(micros), NO_TIME, stamps + _whole(micros))
+
+        other = None if self.month_first is None else moved(self.month_first)
+        return replace(self, day_first=moved(self.day_first), month_first=other)
 
     def settle(self, day_first: bool | None) -> bool | None:
         """Whether the day comes first: as given, or as the dates show. None where the spelling leaves no doubt."""
@@ -173,7 +197,7 @@ def kind_of_time(text: str) -> str | None:
     for pattern, plain in _RESPELLINGS.items():
         text = re.sub(pattern, plain, text)
     match = re.match(_STAMP, text)
-    if not match or not _date(match["date"])[0] or re.fullmatch(r"[\d.,]+[eE][-+]\d+", text):
+    if not match or not _date(match["date"])[0] or re.fullmatch(r"[\d.,]+[eEdD][-+]\d+", text):
         return None
     return "date and time" if match["hour"] else "date"
 
@@ -184,7 +208,7 @@ def format_of_numbers(values: np.ndarray, named_date: bool = False) -> str:
     if not len(values):
         return "elapsed"
     low, high = values.min(), values.max()
-    if 1.97e13 < low <= high < 2.1e13 or named_date and 1.97e7 < low <= high < 2.1e7:
+    if any(1.97 < low / size <= high / size < 2.1 for size in (1e11, 1e13, 1e16, *[1e7] * named_date)):
         return "text"  # 20240304115500
     name = next((name for name, (least, most, *_) in NUMBER_FORMATS.items() if least <= low <= high <= most), "elapsed")
     whole_steps = len(values) > 1 and np.median(abs(np.diff(np.unique(values))) if high > low else 0) >= 0.5
@@ -219,10 +243,12 @@ def _whole(stamps: np.ndarray) -> np.ndarray:
 
 
 def _clock(text: str) -> int:
-    if not (match := _CLOCK.fullmatch(text)) or len(match[1]) > 6:
+    if not (match := _CLOCK.fullmatch(text)):
         return NO_TIME
-    hour = int(match[1]) if not match[5] else int(match[1]) % 12 + 12 * (match[5] in "Pp")
-    return round((hour * 3600 + int(match[2]) * 60 + float(f"{match[3] or 0}.{match[4] or 0}")) * SECOND)
+    hour = int(match["hour"]) + 24 * int(match["days"] or 0)
+    hour = hour % 12 + 12 * match["half"].startswith(_AFTERNOON) if match["half"] else hour
+    seconds = float(f"{match['second'] or 0}.{match['part'] or 0}")
+    return round((hour * 3600 + int(match["minute"]) * 60 + seconds) * SECOND)
 
 
 def _from_text(text: pa.Array) -> Stamps:
@@ -249,7 +275,7 @@ def _from_any_text(text: pa.Array) -> Stamps:
         return np.array([read(it) for it in distinct.dictionary.to_pylist()])[distinct.indices.to_numpy()]
 
     hour, minute, second = (each(name, lambda it: int(it or 0)) for name in ("hour", "minute", "second"))
-    half = each("half", lambda it: {"a": 0, "p": 12}.get(it.lower(), -1))
+    half = each("half", lambda it: 12 * it.startswith(_AFTERNOON) if it else -1)
     part = pc.utf8_rpad(pc.utf8_slice_codeunits(pc.struct_field(parts, "part").fill_null(""), 0, 6), 6, "0")
     clock = ((np.where(half < 0, hour, hour % 12 + half) * 60 + minute) * 60 + second) * SECOND
     clock += part.cast(pa.int64()).to_numpy()
@@ -265,6 +291,11 @@ def _from_any_text(text: pa.Array) -> Stamps:
         raise InputError(f"There is no such time as {example(impossible)!r}. Correct or remove that row.")
     if (unread := ~is_date & each("hour", bool) & each("date", lambda it: it[:1].isdigit())).any():
         raise InputError(f"The date in {example(unread)!r} cannot be read. Export dates like 2024-03-04 11:55:00.")
+    if min((shape == 1).sum(), (shape == 2).sum()) > 1:  # a spreadsheet converts the dates that it can, often wrongly
+        raise InputError(
+            f"The times {example(shape == 1)!r} and {example(shape == 2)!r} are in different formats, so day and "
+            "month may be swapped in some. Export the file again with one time format, without a spreadsheet between."
+        )
     if zoned[is_date].any() and not zoned[is_date].all():
         raise InputError(
             f"The time {example(zoned & is_date)!r} has a zone and {example(~zoned & is_date)!r} has none. "

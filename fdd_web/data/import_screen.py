@@ -30,6 +30,8 @@ _TIME_FORMATS = {
     "epoch ms": "Milliseconds since 1970",
     "epoch us": "Microseconds since 1970",
     "epoch ns": "Nanoseconds since 1970",
+    "filetime": "Windows file time",
+    "ticks": ".NET ticks",
 }
 # Each setting's label, and its choices or the type of what is typed in.
 SETTINGS: dict[str, tuple[str, Any]] = {

@@ -18,15 +18,6 @@ NAN = np.nan
 CLEAN = "time,T,P\n2024-03-14 10:00:00,60.5,1200.25\n2024-03-14 10:01:00,61.5,1300.5\n2024-03-14 10:02:00,62.5,7\n"
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, name="export.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode(encoding))
-        return tmp_path / name
-
-    return write
-
-
 def has(dataset, **columns):
     for name, expected in columns.items():
         np.testing.assert_allclose(dataset.frame[name].to_numpy(float), expected, err_msg=name)
@@ -266,6 +257,15 @@ def test_blocks_do_not_change_the_result(write, monkeypatch):
         ("T;P\n1,234;5\n987;6\n", "'1,234' is 1234 if .* 1.234 if"),
         ("time,T\n2024-03-14,1,5\n2024-03-15,2,5\n", "decimal commas must be in quotes"),
         (CLEAN * 1 + "2024-03-14 10:03:00,61,5,1300.5\n", "more cells than the header"),
+        ('[{"time": "2024-03-14", "T": 1}]', "JSON, XML or a web page"),
+        ("ts,T\n03/14 10:00,1\n03/14 10:01,2\n", "'03/14 10:00' in column ts"),
+        ("time,T\n2024-11-03,1\n2024-12-03,2\n13/03/2024,3\n14/03/2024,4\n", "different formats"),
+        ("T;P\n60.123.456;1\n60.12;2\n", "a spreadsheet has changed"),
+        ("T;P;N\n60.5;0,25;1,200\n61.5;0,5;1,201\n", "'1,200' is 1200"),
+        ('T,P,Note\n1,2,"see\n3,4,\n5,6,valve 2"\n7,8,\n', "quote before 'see'"),
+        ("time,T [°C]\n2024-03-14,1\ntime,T [°F]\n2024-03-15,2\n", "in °C and further down in °F"),
+        ("tag,time,value,unit\nT,2024-03-14,1,K\nT,2024-03-15,2,°C\n", "T is in K and °C"),
+        ("time,T\n" + "".join(f"2024-03-1{i % 6},{i}.5\n" for i in range(12)), "several records in one"),
         ("T\n" + "1" * (files.MAX_LINE + 5), "longer than"),
         (",".join(["1"] * (files.MAX_COLUMNS + 1)), "limit is 10,000"),
     ],

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdd_core.data import grid
+from fdd_core.data import grid, numbers
 from fdd_core.data.cells import Cells, Signal, signal_of
 from fdd_core.data.clock import Clock
 from fdd_core.data.dataset import ROLES, role_of
@@ -17,7 +17,7 @@ from fdd_core.data.exports.body import joined
 from fdd_core.data.exports.report import Report, listed
 from fdd_core.data.exports.table import DETAIL, FILE, NAME, QUALITY, UNIT, VALUE, Table
 from fdd_core.data.profile import Profile
-from fdd_core.data.times import SECOND
+from fdd_core.data.times import SECOND, Stamps
 from fdd_core.errors import InputError
 
 MAX_TAGS = 10_000
@@ -40,10 +40,17 @@ class Assembly:
 
     def frame(self, table: Table) -> pd.DataFrame:
         self._apply_quality(table)
+        ordering.fill_labels(table)
+        is_untimed = table.is_long and table.stamps is None and "batch" in table.cells
+        if is_untimed:  # lab results: a batch's first value of each name share a row
+            keys = pd.DataFrame({key: table.cells[key].all_codes for key in ("batch", NAME)})
+            table.stamps = Stamps(keys.groupby(list(keys)).cumcount().to_numpy() * SECOND, is_elapsed=True)
         if table.is_long:
             self._tell_names_apart(table)
         stamps = self._steady_stamps(table)
         columns = self._from_long(table, stamps) if table.is_long else self._from_wide(table, stamps)
+        if is_untimed:
+            del columns["time"]
         for role in ROLES[1:]:
             if role in columns:
                 columns[role] = pd.Series(columns[role]).astype("str")
@@ -112,10 +119,9 @@ class Assembly:
             self.units[table.tags[0]] = units.texts[0]
         if files is not None:
             table.cells["batch"] = table.cells.pop(FILE)
-        ordering.fill_labels(table)
         if stamps is not None:
             stamps = ordering.in_time_order(table, stamps, self._clock.is_elapsed, self.report)
-        filled = {tag: table.cells[tag].filled for tag in table.cells}
+        filled = {tag: cells.filled & ~cells.null for tag, cells in table.cells.items()}
         sparse = [tag for tag in table.tags if stamps is not None and ordering.is_sparse(filled[tag], 0.6)]
         held = [tag for tag in (sparse if self.profile.hold is None else self.profile.hold) if tag in filled]
         if stamps is None or not held and not self.profile.period:
@@ -127,7 +133,8 @@ class Assembly:
         order = np.argsort(stamps, kind="stable")
         readings = {}
         for tag in list(table.cells):
-            rows = order if tag in ROLES else order[filled[tag][order]]
+            kept = filled[tag] if tag in held else table.cells[tag].filled
+            rows = order if tag in ROLES else order[kept[order]]
             readings[tag] = stamps[rows], self._signal(tag, table.cells.pop(tag)[rows])
         return self._on_rows(readings, _once_each(stamps), shifts.stops, shifts)
 
@@ -165,11 +172,24 @@ class Assembly:
         return self._on_rows(readings, distinct, np.sort(np.concatenate(stops)), shifts)
 
     def _one_tag(self, tag: str, table: Table, stamps: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Signal]:
-        if UNIT in table.cells and (unit := table.cells[UNIT][rows[:1]].all_codes[0]) >= 0:
-            self.units[tag] = table.cells[UNIT].texts[unit]
         own = Table(len(rows), None, {VALUE: table.cells[VALUE][rows]})
+        if UNIT in table.cells:
+            own.cells[VALUE] = self._in_one_unit(tag, own.cells[VALUE], table.cells[UNIT][rows])
         ordered = ordering.in_time_order(own, stamps[rows], False, self.report)
         return ordered, self._signal(tag, own.cells[VALUE])
+
+    def _in_one_unit(self, tag: str, values: Cells, units: Cells) -> Cells:
+        counts = units.text_counts()
+        if counts:
+            self.units[tag] = units.texts[max(counts, key=counts.__getitem__)]
+        for code in counts if len(counts) > 1 else ():
+            factor = numbers.factor_between(units.texts[code], self.units[tag])
+            if factor is None or values.numbers is None:
+                raise InputError(
+                    f"{tag} is in {' and '.join(units.texts[it] for it in counts)}. Export it in one unit."
+                )
+            values.numbers[units.all_codes == code] *= factor
+        return values
 
     def _on_rows(self, readings: Readings, distinct: np.ndarray, stops: np.ndarray, shifts: Any) -> dict[str, Any]:
         """Every tag at the logged instants, where they are shared, or else on a grid."""
@@ -185,6 +205,8 @@ class Assembly:
         slowest = np.quantile(steps, 0.9, method="lower") if len(steps) else 0
         self._guessed(outage=float(grid.OUTAGE_PERIODS * max(period or usual, slowest) / SECOND))
         outage = round((self.profile.outage or 1e9) * SECOND)
+        if not len(stops):
+            distinct = _from_first_record(readings, distinct, outage)
         if period:
             ticks = grid.lay_ticks(distinct, period, outage, stops, len(readings))
             self.report.note(f"The tags were put on one grid of {period / SECOND:g} s, each holding its last value.")
@@ -207,6 +229,18 @@ class Assembly:
             held += [tag] * holds
             last = last if holds else np.where(fresh, last, -1)
         return replace(signal, values=np.append(signal.values, np.nan)[last]).column()
+
+
+def _from_first_record(readings: Readings, distinct: np.ndarray, outage: int) -> np.ndarray:
+    """A historian stamps the value in force at the start with its last change, maybe long before. That is no outage."""
+    seconds = [stamps[1] for tag, (stamps, _) in readings.items() if len(stamps) > 1 and tag not in ROLES]
+    early = distinct[: np.searchsorted(distinct, min(seconds), side="right")] if seconds else distinct[:0]
+    breaks = np.flatnonzero(np.diff(early) > outage) + 1
+    if not len(breaks) or all(stamps[0] == distinct[0] for stamps, _ in readings.values() if len(stamps)):
+        return distinct
+    for tag, (stamps, signal) in readings.items():
+        readings[tag] = np.maximum(stamps, early[breaks[-1]]), signal
+    return distinct[breaks[-1] :]
 
 
 def _distinct(stamps: list[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A block of lines into columns: by Arrow where every line is regular, and otherwise by pandas, which is lenient."""
 
 import io
+import re
 import warnings
 
 import pandas as pd
@@ -8,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fdd_core.data.exports.header import Header, kind_of
+from fdd_core.data.exports.dialect import kind_of
+from fdd_core.data.exports.header import Header
 from fdd_core.data.exports.report import Report
+from fdd_core.data.exports.vocabulary import is_named
 from fdd_core.errors import InputError
 
 _SPARE_CELLS = 64  # how far a row may overrun the header before the block is refused unread
@@ -27,14 +30,16 @@ def parse_block(text: str, columns: list[str], as_text: list[str], header: Heade
         frame = _lenient(data, width + spare, text_places, header) if frame is None else frame
     if frame is None:
         raise InputError("A row has far more cells than the header, or a quote is never closed. Correct the file.")
+    if '"' in text and len(frame) < text.count("\n") and width > 2:
+        _refuse_swallowed_rows(frame, width, header.dialect.delimiter)
     if frame.shape[1] > width:
-        frame = _without_overruns(frame, width, header.separator, report)
+        frame = _without_overruns(frame, columns, header.dialect.delimiter, report)
     return frame.set_axis(columns, axis=1)
 
 
 def _regular(data: bytes, width: int, text_places: list[int], header: Header) -> pd.DataFrame | None:
     quoted = b'"' in data
-    if header.separator == " " or quoted and (b' "' in data or data.count(b'"') % 2):
+    if quoted and (b' "' in data or data.count(b'"') % 2):
         return None
     names = [str(position) for position in range(width)]
     conversion = csv.ConvertOptions(
@@ -47,7 +52,7 @@ def _regular(data: bytes, width: int, text_places: list[int], header: Header) ->
         table = csv.read_csv(
             pa.BufferReader(data),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            csv.ParseOptions(delimiter=header.separator, newlines_in_values=quoted),
+            csv.ParseOptions(delimiter=header.dialect.delimiter, newlines_in_values=quoted),
             conversion,
         )
     except pa.ArrowInvalid:
@@ -62,7 +67,7 @@ def _lenient(data: bytes, width: int, text_places: list[int], header: Header) ->
         try:
             return pd.read_csv(
                 io.BytesIO(data),
-                sep=r"\s+" if header.separator == " " else header.separator,
+                sep=header.dialect.delimiter,
                 decimal=header.decimal or ".",
                 names=range(width),
                 dtype=dict.fromkeys(text_places, "str"),
@@ -76,9 +81,21 @@ def _lenient(data: bytes, width: int, text_places: list[int], header: Header) ->
             return None
 
 
-def _without_overruns(frame: pd.DataFrame, width: int, separator: str, report: Report) -> pd.DataFrame:
+def _refuse_swallowed_rows(frame: pd.DataFrame, width: int, separator: str) -> None:
+    """A stray quote makes one cell of all the rows up to the next."""
+    row = rf"\n[^\n]*\d(?:[^\n]*?{re.escape(separator)}){{{min(width - 1, 50)}}}"
+    for _, cells in frame.select_dtypes("str").items():
+        if len(swallowing := cells[cells.str.contains(row, na=False)]):
+            start = swallowing.iloc[0].partition("\n")[0][:60]
+            raise InputError(f"The quote before {start!r} is not closed on its line. Close or remove it.")
+
+
+def _without_overruns(frame: pd.DataFrame, columns: list[str], separator: str, report: Report) -> pd.DataFrame:
     """A remark with separators in it is dropped. In a row of data, every value may be in the wrong column."""
+    width = len(columns)
     overrun = frame.iloc[:, width:].notna().any(axis=1)
+    if is_named(columns[-1], "remark"):
+        overrun &= ~frame.iloc[:, width - 1].astype("str").str.contains("[A-Za-z]{2}", na=False)
     for row in frame[overrun].head(100).itertuples(index=False):
         cells = [str(cell) for cell in row if pd.notna(cell)]
         if 2 * sum(kind_of(cell) in ("number", "time") for cell in cells) > len(cells):

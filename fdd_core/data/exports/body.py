@@ -10,14 +10,18 @@ import pandas as pd
 from fdd_core.data.cells import Cells
 from fdd_core.data.dataset import ROLES
 from fdd_core.data.exports.blocks import parse_block
-from fdd_core.data.exports.header import SUMMARY, Header, kind_of, names_of, split
+from fdd_core.data.exports.captions import caption_of
+from fdd_core.data.exports.dialect import kind_of
+from fdd_core.data.exports.header import SUMMARY, Header, names_of
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import Plan
-from fdd_core.data.exports.table import DETAIL, NAME, QUALITY, UNIT, VALUE, Table
-from fdd_core.data.times import stamps_of
+from fdd_core.data.exports.table import CAPTION, DETAIL, NAME, QUALITY, UNIT, VALUE, Table
+from fdd_core.data.exports.vocabulary import is_named
+from fdd_core.data.times import DAY, HOUR, SECOND, Stamps, stamps_of
 from fdd_core.errors import InputError
 
 _TEXT_ROLES = ("clock", "batch", "phase", "mode", "name", "unit", "detail", "state")
+_PART_SIZES = {"hour": HOUR, "minute": 60 * SECOND, "second": SECOND, "millisecond": 1000}
 
 
 class Body:
@@ -29,23 +33,32 @@ class Body:
         self.untimed: list[str] = []  # the time cells of rows that were left out although they look like data
         labels = dict(zip(header.columns, header.labels, strict=True))
         self._landmark = next(filter(None, (labels[it] for it in [*plan.having("time"), *header.columns])), "\0")
-        self._above = {line for line in header.lines if line.strip()}
+        above = header.dialect.plain("\n".join(header.lines)).split("\n")
+        self._above = {line for line in above if line.strip()}
+        titles = map(caption_of, above[: max(header.line - 1, 0)])
+        self.caption_key, self._caption = max(titles, key=lambda it: bool(it[0]), default=("", ""))
+        self._date = ""  # the last one, where it is written on a day's first row only
 
     def tables(self, block: str) -> Iterator[Table]:
         for section in self._sections(block):
             if not section.isspace() and section:
-                yield from self.from_columns(self._frame(section))
+                for table in self.from_columns(self._frame(section)):
+                    table.cells |= {CAPTION: Cells.repeated(self._caption, table.rows)} if self._caption else {}
+                    yield table
 
     def tables_of_few(self, lines: str) -> Iterator[Table]:
         """The same for the few lines of a live file, for which starting the fast parser costs more than it saves."""
         self.untimed.clear()
         for section in self._sections(lines):
-            rows = [cells for _, cells in split(section.split("\n"), self.header.separator) if any(cells)]
-            whole = [row for row in rows if not any(row[len(self.columns) :])]
+            rows = [cells for _, cells in self.header.dialect.split(section.split("\n")) if any(cells)]
+            whole = [row for row in rows if not any(row[len(self.columns) :]) or self._runs_on(row)]
             self.report.leave_out("with more cells than the header", len(rows) - len(whole))
             if whole:
                 grid = np.array([(row + [""] * len(self.columns))[: len(self.columns)] for row in whole], object)
                 yield from self.from_columns(dict(zip(self.columns, grid.T, strict=True)))
+
+    def _runs_on(self, row: list[str]) -> bool:
+        return is_named(self.columns[-1], "remark") and kind_of(row[len(self.columns) - 1]) == "text"
 
     def from_columns(self, frame: Mapping[str, Any] | pd.DataFrame) -> Iterator[Table]:
         plan, rows = self.plan, len(frame[self.columns[0]])
@@ -54,7 +67,7 @@ class Body:
         cells = {
             column: self._cells(frame[column], role)
             for column, role in roles.items()
-            if role not in ("time", "clock", "ignore")
+            if role not in ("time", "clock", "part", "ignore")
         }
         keys = {role: role for role in ROLES[1:]} | {"unit": UNIT}
         shared = {keys[role]: cells[column] for column, role in roles.items() if role in keys}
@@ -103,10 +116,7 @@ class Body:
 
     def _timed(self, table: Table, frame: Any, column: str) -> Table:
         text = pd.Series(frame[column], copy=False)
-        if (clock := self.plan.having("clock")) and self.plan.time_format == "text":
-            day = text.astype("str").str.replace(r"[ T]00:00:00$", "", regex=True)
-            text = day + " " + pd.Series(frame[clock[0]], copy=False).astype("str")
-        table.stamps = stamps_of(text, self.plan.time_format or "text", self.header.decimal)
+        table.stamps = self._stamps(text, frame)
         valid = table.stamps.valid
         if table.stamps.is_elapsed and not table.is_long:
             valid &= ~_starting_with(frame[self.columns[0]], SUMMARY.fullmatch)  # a total of times is a number too
@@ -118,9 +128,33 @@ class Body:
             table.keep(valid)
         return table
 
+    def _stamps(self, time: pd.Series, frame: Any) -> Stamps:
+        """The time column, completed by a time of day or by columns of months, days, hours and so on."""
+        time_format, decimal, shift = self.plan.time_format or "text", self.header.decimal, np.zeros(())
+        for column in (it for it in self.plan.having("part") if it in self.columns):
+            part = Cells.of(pd.Series(frame[column]), decimal).floats
+            if size := next((size for word, size in _PART_SIZES.items() if is_named(column, word)), 0):
+                shift = shift + (part if size > SECOND else np.nan_to_num(part)) * size
+            else:
+                time = time.astype("str") + "-" + pd.Series(part).astype("Int64").astype("str")
+        for column in self.plan.having("clock"):
+            time = time.astype("str").replace("", None).ffill().fillna(self._date)
+            self._date, clock = time.iloc[-1] if len(time) else self._date, pd.Series(frame[column]).astype("str")
+            if self.header.kinds[column] == "number":
+                shift = shift + _time_of_day(Cells.of(clock, decimal).floats)
+            elif time_format == "text":
+                time = time.str.replace(r"[ T](00:00(:00)?|12:00:00 AM)$", "", regex=True) + " " + clock
+            else:
+                read = stamps_of(clock, "clock")
+                shift = shift + np.where(read.valid, read.day_first, np.nan)
+        stamps = stamps_of(time, time_format, decimal)
+        return stamps.later_by(shift) if shift.ndim else stamps
+
     def _untimed(self, table: Table, first: Any) -> Table:
         filled = np.sum([cells.filled for cells in table.cells.values()], axis=0)
         remarks = _starting_with(first, SUMMARY.fullmatch)
+        if self.plan.roles.get(self.columns[0]) == "ignore" and self.header.kinds.get(self.columns[0]) == "number":
+            remarks |= _starting_with(first, lambda text: kind_of(text) == "text")  # a limit among numbered samples
         if len(table.cells) > 2:  # a line of words under the table, such as "End of report"
             remarks |= (filled == 1) & _starting_with(first, lambda text: " " in text)
         self.report.leave_out("being totals or remarks", (remarks & (filled > 0)).sum())
@@ -132,18 +166,24 @@ class Body:
 
     def _sections(self, block: str) -> Iterator[str]:
         """The block without comments and repeated headers, in a piece for each set of columns."""
+        block = self.header.dialect.plain(block.rstrip("\0\x1a"))
         # Looking for one character is many times quicker than for a word.
         repeats = all(letter in block for letter in self._landmark) and self._landmark in block
-        if not (repeats or "#" in block or "`" in block):
+        captioned = self._caption and any(caption_of(line)[0] for line in block[-2000:].split("\n"))
+        if not (repeats or captioned or "#" in block or "`" in block):
             yield block
             return
         kept: list[str] = []
         for line in block.split("\n"):
+            if self._caption and (caption := caption_of(line))[0] == self.caption_key:
+                yield "\n".join(kept)
+                kept, self._caption = [], caption[1]
+                continue
             suspect = self._landmark in line or line.startswith(("#", "```"))
             if not suspect and line not in self._above:
                 kept.append(line)
                 continue
-            cells = split([line], self.header.separator)[0][1]
+            cells = self.header.dialect.split([line])[0][1]
             if self._landmark in cells and not any(kind_of(cell) in ("time", "number") for cell in cells):
                 yield "\n".join(kept)
                 kept, self.columns = [], self._named_again(cells)
@@ -154,7 +194,11 @@ class Body:
     def _named_again(self, labels: list[str]) -> list[str]:
         while not labels[-1] and len(labels) > len(self.header.labels):
             labels.pop()
-        return self.header.columns if labels == self.header.labels else names_of(labels)[0]
+        columns, units = names_of(labels)
+        for column, unit in units.items():
+            if (first := self.header.units.get(column, unit)) != unit:
+                raise InputError(f"{column} is in {first} and further down in {unit}. Export it in one unit.")
+        return self.header.columns if labels == self.header.labels else columns
 
     def _is_remark(self, line: str, cells: list[str]) -> bool:
         has_values = len(cells) > 1 and any(kind_of(cell) == "number" for cell in cells[1:])
@@ -163,6 +207,12 @@ class Body:
     def _frame(self, text: str) -> pd.DataFrame:
         as_text = self.plan.having(*_TEXT_ROLES, *(["time"] if self.plan.time_format in ("text", "clock") else []))
         return parse_block(text, self.columns, as_text, self.header, self.report)
+
+
+def _time_of_day(numbers: np.ndarray) -> np.ndarray:
+    """In microseconds, from a fraction of a day or from digits such as 115500."""
+    from_digits = numbers // 10_000 * 3600 + numbers // 100 % 100 * 60 + numbers % 100
+    return np.where(numbers < 1, np.round(numbers * DAY / SECOND), from_digits) * SECOND
 
 
 def _starting_with(first: Any, is_wanted: Callable[[str], Any]) -> np.ndarray:
@@ -189,9 +239,5 @@ def joined(parts: Sequence[Cells | None]) -> Cells:
 def _first_filled(columns: list[Cells]) -> Cells:
     if len(columns) == 1:
         return columns[0]
-    usable = [cells.filled & ~np.isin(cells.all_codes, _null_codes(cells)) for cells in columns]
+    usable = [cells.filled & ~cells.null for cells in columns]
     return Cells.stack(columns)[np.argmax(usable, axis=0) * len(columns[0]) + np.arange(len(columns[0]))]
-
-
-def _null_codes(cells: Cells) -> list[int]:
-    return [code for code, text in enumerate(cells.texts) if text.lower() in ("null", "nan", "none")]

@@ -8,8 +8,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,6 +39,7 @@ class Member:
     size: int  # unpacked, as far as is known
     open: Callable[[], Any]  # a context manager that gives its bytes
     encoding: str | None = None
+    is_sheet: bool = False
     is_converted: bool = False  # we wrote the text: commas and decimal points
     frames: Callable[[], Iterator[tuple[pd.DataFrame, int]]] | None = None  # the body, where it is typed already
 
@@ -95,12 +97,13 @@ def encoding_of(name: str, start: bytes) -> str:
     from charset_normalizer import from_bytes
 
     end = start.rfind(b"\n") if len(start) == HEAD_BYTES else -1  # not in the middle of a character
-    whole_lines = start[: end + end % 2] if end > 0 else start
-    best = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    whole_lines = start[: end + end % 2] if end > 0 else start.partition(b"\0" * 8)[0] or start  # padding by a crash
+    matches = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    best = min(matches, key=lambda it: it.encoding != "utf_8", default=None)  # bytes are not valid UTF-8 by chance
     if best is None or len(re.findall(r"[\x00-\x08\x0e-\x1a]", str(best))) > max(2, len(start) // 100):
         raise InputError(
-            f"{name} is not a table of text. Export it as CSV, .xlsx or Parquet; "
-            "if it is text, name its encoding (--encoding)."
+            f"{name} is not a table of text in a usual encoding. Export it as CSV, .xlsx or Parquet; "
+            "if it is text, name its encoding (--encoding), such as cp1251, gbk, shift_jis or utf-16-le."
         )
     return best.encoding
 
@@ -211,8 +214,8 @@ def _sheets(member: Member, unpacked: int, wanted: str | None) -> list[Member]:
             f"{member.name} cannot be opened as a workbook ({error}). Save it again, or as CSV."
         ) from error
     tables = [_sheet(f"{member.name}/{name}", rows) for name, rows in sheets.items() if rows]
-    if len(tables) == 1:
-        tables[0].name = member.name
+    for table in tables:
+        table.is_sheet, table.name = True, table.name if len(tables) > 1 else member.name
     return tables
 
 
@@ -224,6 +227,13 @@ def _sheet(name: str, rows: list[Any]) -> Member:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return _converted(name, text.getvalue())
+
+
+def upright(member: Member, rows: list[list[str]]) -> Member:
+    """`rows` are those of a table with a row per tag and a column per time."""
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(zip_longest(*rows, fillvalue=""))
+    return replace(_converted(member.name, text.getvalue()), is_converted=False)
 
 
 def _parquet(member: Member) -> Member:

@@ -1,26 +1,31 @@
-"""From a file's first lines: the separator, the column names, their units, and where the data starts."""
+"""From a file's first lines: the column names, their units, and where the data starts."""
 
-import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import zip_longest
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, zip_longest
+
+import numpy as np
 
 from fdd_core.data import numbers
 from fdd_core.data.dataset import role_of
+from fdd_core.data.exports.dialect import Dialect, dialect_of, kind_of
 from fdd_core.data.exports.files import MAX_COLUMNS
 from fdd_core.data.exports.vocabulary import is_named
 from fdd_core.data.profile import Profile
 from fdd_core.data.times import kind_of_time
 from fdd_core.errors import InputError
 
-SEPARATORS = "\t;|, "
 SAMPLE_CELLS = 6_000
-SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum(me)?|average|avg|mean|min(imum)?|max(imum)?|count|std ?dev):?")
+SUMMARY = re.compile(
+    r"(?i)(.* |sub|gesamt)?(totals?|sum(me)?|ergebnis):?"
+    r"|(average|avg|mean|median|mittelwert|min(imum)?|max(imum)?|count|st(andar)?d?\.? ?dev(iation)?)\.?:?"
+)
 _UNITS_LABEL = re.compile(r"(?i)\W*(eng\w*\.? ?)?(units?|einheit|unité|unidad|uom|eu)\W*")
 _DESCRIPTION_LABEL = re.compile(r"(?i)\W*(descript\w*|desc|beschreibung|comment)\W*")
-_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,7}|-?[0-9]*[.,][0-9]+(?:[eE][-+]?[0-9]+)?")
 _BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))")
 
 
@@ -30,7 +35,7 @@ class NoTable(InputError):
 
 @dataclass
 class Header:
-    separator: str
+    dialect: Dialect
     decimal: str | None  # None where the first lines hold whole numbers only
     line: int  # of the names, counted from 1; 0 where there are none
     lines: list[str]  # all that stands above the data
@@ -40,32 +45,18 @@ class Header:
     descriptions: dict[str, str]
     sample: dict[str, list[str]]  # each column's first cells
 
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """What each column holds, in the words of `kind_of`."""
+        return {column: _kind(cells) for column, cells in self.sample.items()}
 
-@lru_cache(maxsize=65_536)
-def kind_of(cell: str) -> str:
-    """ "number", "time", "text", or "" for a blank."""
-    if not cell:
-        return ""
-    if _PLAIN_NUMBER.fullmatch(cell):
-        return "number"
-    if kind_of_time(cell):
-        return "time"
-    found, after = numbers.readings_of(cell)
-    return "number" if found and (not after or numbers.is_unit(after) or " " in cell) else "text"
+    def numbers(self, column: str) -> np.ndarray:
+        return np.array([numbers.number_of(cell, self.decimal or ".")[0] for cell in self.sample[column]], float)
 
 
-def split(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    """Each row's cells, with the position of the line on which it starts."""
-    lines = [line.strip() if separator == " " else line for line in lines]
-    reader = csv.reader((line.lstrip("\ufeff") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows, start = [], 0
-    try:
-        for cells in reader:
-            rows.append((start, [numbers.tidy(cell) for cell in cells]))
-            start = reader.line_num
-    except csv.Error as error:
-        raise InputError(f"Line {start + 1} has a huge cell or a quote that is never closed. Correct it.") from error
-    return rows
+def _kind(cells: list[str]) -> str:
+    kinds = Counter(kind_of(cell) for cell in cells if cell)
+    return "time" if 2 * kinds["time"] > kinds.total() else "number" if kinds["number"] else "text" if kinds else ""
 
 
 def names_of(labels: list[str]) -> tuple[list[str], dict[str, str]]:
@@ -90,10 +81,23 @@ def _part_unit(label: str) -> tuple[str, str]:
 
 
 def read_header(lines: list[str], profile: Profile) -> Header:
+    """A saved profile knows its columns, so they are found again below a title that has grown or shrunk."""
+    if profile.header_line and profile.columns:
+        with suppress(InputError):
+            guessed = _read_header(lines, replace(profile, header_line=None))
+            if set(profile.columns) == set(guessed.columns):
+                return guessed
+    return _read_header(lines, profile)
+
+
+def _read_header(lines: list[str], profile: Profile) -> Header:
     if not any(line.strip(" \t,;\ufeff") for line in lines):
         raise NoTable("The file is empty. Export it again.")
-    separator = profile.separator or _separator(lines)
-    rows = [(at, cells) for at, cells in split(lines, separator) if any(cells) or profile.header_line is None]
+    if re.match(r'(?i)\ufeff?\s*(<[?!]?(xml|html|doctype|table)|\[?\s*\{\s*")', " ".join(lines[:3])):
+        raise InputError("The file holds JSON, XML or a web page, not a table. Export or save it as CSV or .xlsx.")
+    dialect = dialect_of(lines, profile.separator)
+    rows = dialect.split(dialect.plain("\n".join(lines)).split("\n"))
+    rows = [(at, cells) for at, cells in rows if any(cells) or profile.header_line is None]
     if (width := max(len(cells) for _, cells in rows)) > MAX_COLUMNS:
         raise InputError(f"The file has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Export fewer tags.")
     rows = rows[: max(SAMPLE_CELLS // width, 40)]
@@ -106,36 +110,13 @@ def read_header(lines: list[str], profile: Profile) -> Header:
     sample = dict(zip(columns, map(list, zip_longest(*body, [""] * len(columns), fillvalue="")), strict=False))
     sample = {name: cells[:-1] for name, cells in sample.items()}
     units_row, descriptions = _units_and_descriptions(extras, columns)
-    decimal = profile.decimal or _decimal(sample, separator)
+    decimal = profile.decimal or _decimal(sample, dialect.separator)
     above = lines[: rows[start][0]]
-    return Header(separator, decimal, line, above, labels, columns, units | units_row, descriptions, sample)
-
-
-def _separator(lines: list[str]) -> str:
-    """The one under which the most of a row's cells are numbers or times."""
-    if match := re.fullmatch(r'\ufeff?"?sep=([!#-~\t])"?[,;\t]*', lines[0], re.IGNORECASE):
-        return match[1]
-    filled = [line for line in lines if line.strip(" \t,;")]
-    last = filled[-max(3, min(20, 20_000 // len(filled[-1]))) :]
-
-    def score(separator: str) -> float:
-        rows = [cells for line in last for _, cells in split([line[:20_000]], separator) if len(cells) > 1]
-        if len(rows) * 3 < len(last):
-            return 0
-        kinds = Counter(kind_of(cell) for cells in rows for cell in cells)
-        values = kinds["number"] + kinds["time"]
-        return len(rows) * (0.01 + values / (values + kinds["text"] or 1))
-
-    best = max(SEPARATORS[:-1], key=score)
-    if best == "," and "," not in filled[0] and all(kind_of(line) == "number" for line in filled[1:]):
-        return ";"  # one column, with decimal commas
-    if score(best) or not score(" ") or all(kind_of(line.strip()) != "text" for line in last[1:]):
-        return best if score(best) else ","
-    return " "
+    return Header(dialect, decimal, line, above, labels, columns, units | units_row, descriptions, sample)
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return bool(cells) and cells[0].startswith(("#", "//")) and not numbers.means_no_value(cells[0])
+    return bool(cells and re.match(r"#(?!\d+$)|//", cells[0])) and not numbers.means_no_value(cells[0])
 
 
 def _column_kinds(rows: list[list[str]]) -> list[str]:
@@ -146,6 +127,7 @@ def _column_kinds(rows: list[list[str]]) -> list[str]:
         raise NoTable("No rows of numbers were found. Check that the export holds data, and the separator.")
     enough = sorted(count for count in counts if count)[-max(1, sum(map(bool, counts)) // 2)]
     rich = [row for row, count in zip(kinds, counts, strict=True) if count >= enough]
+    rich = rich[-max(3, len(rich) // 2) :]  # the first may be of a long preamble
     columns = [Counter(filter(None, column)) for column in zip_longest(*rich)]
     return [column.most_common(1)[0][0] if column else "" for column in columns]
 
@@ -153,7 +135,8 @@ def _column_kinds(rows: list[list[str]]) -> list[str]:
 def _is_data(cells: list[str], kinds: list[str]) -> bool:
     pairs = [(kind_of(cell), kind) for cell, kind in zip(cells, kinds, strict=False)]
     if "time" in kinds:
-        return ("time", "time") in pairs
+        captioned = _is_captioned(cells, kinds) and ("number", "number") not in pairs
+        return ("time", "time") in pairs and not captioned
     if pairs[:1] == [("text", "number")] and not numbers.means_no_value(cells[0]):
         labelled = any(label.fullmatch(cells[0]) for label in (SUMMARY, _UNITS_LABEL))
         if labelled or role_of(cells[0]) or sum(map(bool, cells)) <= 2:
@@ -178,13 +161,19 @@ def _data_start(rows: list[tuple[int, list[str]]], kinds: list[str], header_line
     # A line above the table may look like data ("Start,2024-03-04"), but then better names follow it.
     for start in range(first + 1, min(len(rows), first + 50)):
         between = [cells for _, cells in rows[first:start]]
-        if sum(is_data[first:start]) > 3:
+        if (plain := sum(is_data[at] and not _is_captioned(rows[at][1], kinds) for at in range(first, start))) > 3:
             break
-        if is_data[start] and not is_data[start - 1]:
-            best_above = max((_name_score(cells) for _, cells in rows[:first]), default=(0, False))
+        if is_data[start] and not is_data[start - 1] and not _is_captioned(rows[start][1], kinds):
+            best_above = max((_name_score(cells) for _, cells in rows[: first if plain else 0]), default=(0, False))
             if any(_is_names(it, kinds) and _name_score(it) > best_above and _has_no_values(it) for it in between):
                 return start
     return first
+
+
+def _is_captioned(cells: list[str], kinds: list[str]) -> bool:
+    """Whether words stand where the data's first value would."""
+    first = cells[0] if cells else ""
+    return kinds[0] in ("number", "time") and kind_of(first) == "text" and not numbers.means_no_value(first)
 
 
 def _has_no_values(cells: list[str]) -> bool:
@@ -195,7 +184,7 @@ def _name_score(cells: list[str]) -> tuple[int, bool]:
     if not cells or any(label.fullmatch(cells[0]) for label in (_UNITS_LABEL, _DESCRIPTION_LABEL)):
         return 0, False
     counts = Counter(cell for cell in cells if cell and kind_of(cell) != "time")
-    has_role = any(role_of(_part_unit(cell)[0]) for cell in counts)
+    has_role = any(role_of(name) or is_named(name, "time") for name, _ in map(_part_unit, counts))
     names = [cell for cell in counts if has_role or counts[cell] == 1 and kind_of(cell) == "text"]
     units = [cell for cell in names if numbers.is_unit(cell.strip("[]()"))]
     return len(names) - (0 if has_role else len(units)), has_role
@@ -205,42 +194,64 @@ def _names_row(
     above: list[tuple[int, list[str]]], kinds: list[str], header_line: int | None
 ) -> tuple[int, list[str], list[list[str]]]:
     """The line of the names, the names, and the other rows that may say something of each column."""
-    if header_line is not None:
-        given = [cells for at, cells in above if at + 1 == header_line]
-        if header_line and not given:
-            raise InputError(f"Line {header_line} holds no column names. Choose another header line.")
-        return header_line, given[0] if given else [], [cells for at, cells in above if at >= header_line > 0]
+    if header_line == 0:
+        return 0, [], []
     width = max(i for i, kind in enumerate(kinds) if kind) + 1
     fitting = [(at, cells) for at, cells in above if any(cells) and len(cells) >= min(width, max(2, width - 1))]
     fitting = fitting or [(at, cells) for at, cells in above[-1:] if _is_names(cells, kinds)]
     candidates = [row for row in fitting if not _is_comment(row[1])]
     if not candidates:
         candidates = [(at, [cells[0].lstrip("#/ ") or cells[0], *cells[1:]]) for at, cells in fitting[-1:]]
+    if header_line:
+        given = [(at, cells) for at, cells in above if at + 1 == header_line]
+        if not given:
+            raise InputError(f"Line {header_line} holds no column names. Choose another header line.")
+        candidates = sorted({**dict(candidates), **dict(given)}.items())
     if not candidates:
         return 0, [], []
     last_blank = max((at for at, cells in above if not any(cells) and at < candidates[-1][0]), default=-1)
 
     def merit(row: tuple[int, list[str]]) -> tuple[int, ...]:
         at, cells = row
-        names_time = any(role_of(cell) == "time" for cell in cells) and not any(map(kind_of_time, cells))
+        names_time = any(role_of(it) == "time" or is_named(it, "time") for it in cells) and not any(
+            map(kind_of_time, cells)
+        )
         return (
+            at + 1 == header_line,
             _is_names(cells, kinds),
             names_time and 2 * sum(map(bool, cells)) > width,
             *_name_score(cells),
             at > last_blank,
+            not any(" " in cell for cell in cells),  # tag names rather than their descriptions
         )
 
     at, labels = max(candidates, key=merit)
     labelled = (_UNITS_LABEL, _DESCRIPTION_LABEL)
     extras = [it for line, it in candidates if line > at or any(label.fullmatch(it[0]) for label in labelled)]
-    return at + 1, _named_from_above(labels, [it for line, it in candidates if line < at]), extras
+    higher = [it for line, it in candidates if line < at]
+    return at + 1, _told_apart(_named_from_above(labels, higher, kinds), higher), extras
 
 
-def _named_from_above(labels: list[str], rows: list[list[str]]) -> list[str]:
-    """Columns that are just called Value and Quality take their tag's name from a row above."""
+def _told_apart(labels: list[str], rows: list[list[str]]) -> list[str]:
+    """Like names under the titles of their groups, as in a spreadsheet's merged cells: Reactor 1 Temp."""
+    if not rows or _only_values(labels):
+        return labels
+    titles: Iterator[str] = accumulate(rows[-1] + [""] * len(labels), lambda left, own: own or left)
+    named = [
+        label if role_of(label) or not label or label == title else f"{title} {label}".strip()
+        for label, title in zip(labels, titles, strict=False)
+    ]
+    return named if all(named.count(it) == 1 for it in named if it and not role_of(it)) else labels
+
+
+def _named_from_above(labels: list[str], rows: list[list[str]], kinds: list[str]) -> list[str]:
+    """Columns that are just called Value and Quality, or nothing, take their tag's name from a row above."""
+    for names in (cells for cells in rows if is_named(cells[0], "name")):
+        given = {at: name for at, (name, kind) in enumerate(zip(names, kinds, strict=False)) if kind == "number"}
+        labels = [label or given.get(at, "") for at, label in enumerate(labels)]
     values = sum(is_named(label, "value") for label in labels)
     rows = [cells for cells in rows if values > 1 or values and is_named(cells[0], "name")]
-    if not rows or any(is_named(label, "name") for label in labels):
+    if not rows or any(is_named(label, "name") for label in labels) or not _only_values(labels):
         return labels
     names = max(rows, key=lambda cells: (is_named(cells[0], "name"), _name_score(cells)))
     tag, named = "", []
@@ -249,6 +260,12 @@ def _named_from_above(labels: list[str], rows: list[list[str]]) -> list[str]:
         is_value, is_quality = (bool(tag) and is_named(label, word) for word in ("value", "quality"))
         named.append(tag if is_value else f"{tag} Quality" if is_quality else label)
     return named
+
+
+def _only_values(labels: list[str]) -> bool:
+    """Whether the groups under the names hold no second measurement, such as SP beside PV."""
+    repeated = [label for label, count in Counter(labels).items() if count > 1 and label]
+    return all(any(is_named(it, word) for word in ("time", "value", "quality", "unit")) for it in repeated)
 
 
 def _fitted(labels: list[str], body: list[list[str]], line: int) -> list[str]:
@@ -286,12 +303,17 @@ def _units_and_descriptions(rows: list[list[str]], columns: list[str]) -> tuple[
 
 def _decimal(sample: dict[str, list[str]], separator: str) -> str | None:
     cells = [cell for column in sample.values() for cell in column if kind_of(cell) == "number"]
-    if shown := Counter(filter(None, map(numbers.mark_shown_by, cells))):
-        return shown.most_common(1)[0][0]
-    unclear = [column for column in sample.values() if any(map(numbers.is_ambiguous, column))]
+    shown = Counter(filter(None, map(numbers.mark_shown_by, cells)))
+    if len(shown) == 1:
+        return next(iter(shown))
+    unclear = [
+        it for it in sample.values() if any(map(numbers.is_ambiguous, it)) and not any(map(numbers.mark_shown_by, it))
+    ]
     if not unclear:
-        return None
+        return shown.most_common(1)[0][0] if shown else None
     cell = next(filter(numbers.is_ambiguous, unclear[0]))
+    if shown:
+        raise numbers.ask_for_decimal(cell)
     # Semicolons go with decimal commas, unless whole numbers beside 1,002 hint at thousands.
     if separator == ";" and "," in cell and not any(it.isdigit() for column in unclear for it in column):
         return ","

@@ -1,25 +1,22 @@
 """The whole way from files to a Dataset, with the profile that was used and a report."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fdd_core.data.cells import Cells
 from fdd_core.data.dataset import ROLES, Dataset
-from fdd_core.data.exports import files
+from fdd_core.data.exports import files, selection
 from fdd_core.data.exports.assembly import Assembly
 from fdd_core.data.exports.body import Body
 from fdd_core.data.exports.header import Header, NoTable, read_header
-from fdd_core.data.exports.ordering import NamesFound
+from fdd_core.data.exports.ordering import RoleFound
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import Plan, make_plan
 from fdd_core.data.exports.table import FILE, NAME, Table
-from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
 
@@ -52,20 +49,22 @@ class Reading:
     def __post_init__(self) -> None:
         self.profile, self.report = self.given, Report()
         self._headers: list[tuple[Header, Plan]] = []
+        self._known_lines: list[str] = []  # the start of the file before
 
     def run(self) -> Export:
         try:
             return self._read()
-        except NamesFound as found:  # the first lines were all of one tag, and did not show it
+        except RoleFound as found:
             if self.given.layout or found.column in self.given.columns:
                 raise
-            self.given = replace(self.given, columns=self.given.columns | {found.column: "name"})
+            self.given = replace(self.given, columns=self.given.columns | {found.column: found.role})
         self.__post_init__()
         return self._read()
 
     def _read(self) -> Export:
         with files.opened(self.paths, self.given.sheet) as members:
             self.is_whole = not self.head_only or len(members) <= _PREVIEW_FILES
+            members = selection.main_tables(members, self.given, self.report)
             tables = self._tables(members if self.is_whole else members[:_PREVIEW_FILES])
         self._say(_READING_SHARE, "Putting the rows in order")
         plans = [plan for _, plan in self._headers]
@@ -100,6 +99,11 @@ class Reading:
 
     def _table(self, member: files.Member, done: int, total: int) -> Table:
         header, plan = self._start(member)
+        if selection.lies_on_its_side(header):
+            self._headers.pop()
+            member = selection.stood_up(member, header)
+            header, plan = self._start(member)
+            self.profile = replace(self.profile, separator=self.given.separator, header_line=self.given.header_line)
         body = Body(header, plan, self.report)
         parts: list[Table] = []
         recent: list[Table] = []
@@ -115,7 +119,7 @@ class Reading:
         parts += recent
         if not sum(part.rows for part in parts):
             raise InputError("No rows of data could be read. Check the time column, its format and the separator.")
-        table = Table.stack(parts)
+        table = Table.stack(parts).use_captions(body.caption_key)
         if len(body.untimed) > max(3, table.rows / 10):
             raise InputError(
                 f"{len(body.untimed):,} rows hold values but no time that can be read, such as {body.untimed[0]!r}. "
@@ -125,7 +129,7 @@ class Reading:
         return table
 
     def _start(self, member: files.Member) -> tuple[Header, Plan]:
-        given = replace(self.given, separator=",", decimal=".") if member.is_converted else self.given
+        given = selection.settings_for(member, self.given)
         lines = member.head(given.encoding)
         is_first = not self._headers
         if is_first:
@@ -133,12 +137,13 @@ class Reading:
             self.profile = replace(self.given, encoding=None if member.is_converted else member.encoding)
         known = None if is_first else self._headers[-1][0]
         # A thousand files of one batch each start alike, and guessing costs more than reading them.
-        alike = known is not None and known.line and known.decimal and lines[: len(known.lines)] == known.lines
+        alike = known is not None and known.line and known.decimal and _start_alike(lines, self._known_lines, known)
         header = known if known and alike else read_header(lines, given)
+        self._known_lines = lines
         if is_first:
             self.header = header
             self.profile = replace(self.profile, header_line=header.line, decimal=header.decimal)
-            self.profile = replace(self.profile, separator=None if member.is_converted else header.separator)
+            self.profile = replace(self.profile, separator=None if member.is_converted else header.dialect.separator)
         elif header.line != self.profile.header_line:
             self.profile = replace(self.profile, header_line=self.given.header_line)
         anonymous = alike and any(tag != column for column, tag in self._headers[-1][1].tags.items())
@@ -161,11 +166,11 @@ class Reading:
         tables = [table for _, table in named]
         if len(tables) == 1:
             return tables[0]
-        kind = self.given.files or _kind_of_files(named, self.profile.day_first)
+        kind = self.given.files or selection.kind_of_files(named, self.profile.day_first)
         self.profile = replace(self.profile, files=kind)
         if kind == "batches":
             self.report.note("Each file is one batch, named after the file.")
-            for name, table in zip(_batch_names(named, self.report.files), tables, strict=True):
+            for name, table in zip(selection.batch_names(named, self.report.files), tables, strict=True):
                 table.cells[FILE] = Cells.repeated(name, table.rows)
         if kind == "tags" or any(table.is_long for table in tables):
             tables = [part for table in tables for part in ([table] if table.is_long else table.melted())]
@@ -187,12 +192,20 @@ class Reading:
         for header, plan in self._headers:
             for known, texts in zip(found, (header.units, header.descriptions), strict=True):
                 for column, tag in plan.tags.items():
-                    text = texts.get(column) or texts.get(plan.times.get(column, ""))
+                    time = plan.times.get(column, "")
+                    text = texts.get(column) or (texts.get(time) if plan.time_format != "elapsed" else "")
                     if text and tag in frame and known.setdefault(tag, text) != text and known is found[0]:
                         raise InputError(
                             f"{tag} is in {known[tag]} in one file and in {text} in another. Export both in one unit."
                         )
         return found
+
+
+def _start_alike(lines: list[str], others: list[str], header: Header) -> bool:
+    """The same header, and the same punctuation in the first row."""
+    count = len(header.lines)
+    marks = [set("".join(it[count : count + 1])) & set(".,;") for it in (lines, others)]
+    return lines[:count] == header.lines and marks[0] == marks[1]
 
 
 def _pieces(member: files.Member, body: Body) -> Iterator[tuple[Iterator[Table], int]]:
@@ -211,33 +224,3 @@ def _blamed(name: str) -> Iterator[None]:
         if name and name not in str(error):
             error.args = (f"{name}: {error}",)
         raise
-
-
-def _batch_names(named: list[tuple[str, Table]], paths: list[str]) -> list[str]:
-    for names in ([stem for stem, _ in named], paths):
-        if len(set(names)) == len(names):
-            return names
-    return [f"{stem} ({position})" for position, (stem, _) in enumerate(named, 1)]
-
-
-def _kind_of_files(named: list[tuple[str, Table]], day_first: bool | None) -> str:
-    tables = [table for _, table in named]
-    tags = [set(table.cells[NAME].texts if table.is_long else table.tags) for table in tables]
-    if any(not tags[0] & other for other in tags):
-        return "tags"
-    if all("batch" in table.cells for table in tables):
-        labels = [tuple(table.cells["batch"].texts) for table in tables]
-        return "batches" if len(set(labels)) == 1 and len(labels[0]) == 1 and not tables[0].stamps else "pieces"
-    timed = [table.stamps for table in tables if table.stamps is not None and not table.stamps.is_elapsed]
-    if len(timed) < len(tables) or all(re.search(r"(?i)batch|lot|charge|run", stem) for stem, _ in named):
-        return "batches"
-    try:
-        order = timed[0].stack(timed).settle(day_first)
-    except Question:
-        return "batches"  # the question is asked again once the files are joined
-    stamps = sorted((np.unique(it.read(order)) for it in timed), key=lambda it: it[0])
-    step = np.median(np.diff(stamps[0])) if len(stamps[0]) > 1 else 0
-    follows = [
-        before[0] < after[0] <= before[-1] + 1.5 * step for before, after in zip(stamps, stamps[1:], strict=False)
-    ]
-    return "pieces" if 2 * sum(follows) > len(follows) else "batches"

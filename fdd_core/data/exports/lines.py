@@ -1,5 +1,6 @@
 """A growing file, a few lines at a time, read as an import would read it."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -79,6 +80,7 @@ class LineReader:
                 lines += [Line(time, {}, stopped=True)] if STOP_MARKER.fullmatch(name) else []
                 continue
             cells |= {name: texts[VALUE][row] or "-"} if name else {}
+            cells |= {tag: "" for tag in self._profile.hold or () if not name and numbers.is_null(cells.get(tag, ""))}
             values = {tag: self._value(tag, text) for tag, text in cells.items() if text or tag in ROLES}
             lines.append(Line(time, values))
         return lines
@@ -103,7 +105,8 @@ class LineReader:
             target = self._profile.cell_units.get(tag, unit if numbers.is_unit(unit) else "")
             if number is not None and (factor := numbers.factor_between(unit, target)):
                 self._numeric.add(tag)
-                return number * factor if np.isfinite(number) else None
+                is_gap = not math.isfinite(number) or abs(number) > 900 and numbers.is_placeholder(np.array([number]))
+                return None if is_gap else number * factor
         return None if tag in self._numeric or numbers.means_no_value(text) else label_of(text)
 
 

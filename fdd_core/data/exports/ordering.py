@@ -8,19 +8,21 @@ import pandas as pd
 from fdd_core.data.cells import Cells
 from fdd_core.data.dataset import ROLES
 from fdd_core.data.exports.report import Report
-from fdd_core.data.exports.table import Table
+from fdd_core.data.exports.table import NAME, Table
 from fdd_core.data.grid import Ticks
 from fdd_core.data.times import DAY, SECOND
 from fdd_core.errors import InputError
 
 
-class NamesFound(InputError):
-    def __init__(self, column: str) -> None:
+class RoleFound(InputError):
+    """The whole table shows what its first lines did not: that a column names the tag, or the batch."""
+
+    def __init__(self, column: str, role: str) -> None:
         super().__init__(
             f"Many rows share a time and differ in {column}, so that column names the tag, the unit or the batch. "
             "Give it that role."
         )
-        self.column = column
+        self.column, self.role = column, role
 
 
 def is_sparse(filled: np.ndarray, share: float) -> bool:
@@ -31,10 +33,10 @@ def is_sparse(filled: np.ndarray, share: float) -> bool:
 
 
 def fill_labels(table: Table) -> None:
-    """A batch or phase that is written on its first row only goes for the rows below it."""
-    for role in (role for role in ROLES[1:] if role in table.cells):
+    """A batch, phase or tag name that is written on its first row only goes for the rows below it."""
+    for role in (role for role in (*ROLES[1:], NAME) if role in table.cells):
         filled = table.cells[role].filled
-        if is_sparse(filled, 1):
+        if is_sparse(filled, 1) and (role == NAME or not table.is_long):
             table.cells[role] = table.cells[role][np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))]
 
 
@@ -56,10 +58,12 @@ def in_time_order(table: Table, stamps: np.ndarray, is_elapsed: bool, report: Re
     repeated = (np.diff(stamps[order]) == 0) & (np.diff(batch[order]) == 0)
     earlier, later = order[:-1][repeated], order[1:][repeated]
     conflict = np.logical_or.reduce([cells.differs(earlier, later) for cells in table.cells.values()])
-    for tag in table.tags if conflict.sum() >= max(2, len(stamps) / 20) else ():
-        if table.cells[tag].numbers is None and table.cells[tag].differs(earlier, later)[conflict].all():
-            raise NamesFound(tag)
+    if conflict.sum() >= max(2, len(stamps) / 20) and (column := _telling_apart(table, earlier, later, conflict)):
+        is_run = is_elapsed and len(table.tags) > 2 and "batch" not in table.cells
+        raise RoleFound(column, "batch" if is_run else "name")
     if is_elapsed and (conflict.any() or _restarts(table, stamps)):
+        if not {"batch", "phase"} & set(table.cells) and (restarts := (np.diff(stamps) < 0).sum()):
+            report.note(f"Times at which the elapsed time starts over: {restarts:,}. The rows keep the file's order.")
         return stamps  # a timer that starts over with each run or step says nothing of the order
     if (np.diff(stamps[order]) < 0).sum() < (np.diff(stamps) < 0).sum():
         report.note("Rows that were out of order are sorted by time.")
@@ -73,6 +77,11 @@ def in_time_order(table: Table, stamps: np.ndarray, is_elapsed: bool, report: Re
     if neighbours >= max(3, len(stamps) / 5) and not (stamps % SECOND).any():
         report.note("Several rows share each time stamp, so they are spread evenly up to the next. None is lost.")
         return _spread(stamps, starts)
+    if table.tags and conflict.sum() >= max(5, 0.45 * len(stamps)):
+        raise InputError(
+            f"{conflict.sum():,} of {len(stamps):,} rows repeat another row's time with other values, so this is "
+            "several records in one. Say which column names the tag or the batch, or import each record by itself."
+        )
     report.leave_out("repeating an earlier row's time (the later values count)", conflict.sum())
     report.leave_out("repeating an earlier row", (~conflict).sum())
     for key, cells in table.cells.items():
@@ -80,6 +89,27 @@ def in_time_order(table: Table, stamps: np.ndarray, is_elapsed: bool, report: Re
         table.cells[key] = cells[np.maximum(last_filled, starts)]
     table.rows = len(starts)
     return stamps[starts]
+
+
+def _telling_apart(table: Table, earlier: np.ndarray, later: np.ndarray, conflict: np.ndarray) -> str | None:
+    """The column of words or ids that differs wherever rows share a time."""
+    differing = [tag for tag in table.tags if table.cells[tag].differs(earlier, later)[conflict].all()]
+    for tag in sorted(differing, key=lambda it: table.cells[it].numbers is not None):
+        ids = table.cells[tag].floats
+        if table.cells[tag].numbers is None:
+            return tag
+        if not (ids % 1).any() and 3 * len(np.unique(ids)) <= len(ids) and _is_id(table, tag):
+            return tag
+    return None
+
+
+def _is_id(table: Table, tag: str) -> bool:
+    """Unlike a counter of seconds, an id stays for many rows, or parts the other values into smoother lines."""
+    ids = table.cells[tag].floats
+    if np.count_nonzero(np.diff(ids)) == len(np.unique(ids)) - 1:
+        return True
+    others = pd.DataFrame({it: table.cells[it].floats[:10_000] for it in table.tags if it != tag})
+    return bool((3 * others.groupby(ids[:10_000]).diff().abs().mean() < others.diff().abs().mean()).any())
 
 
 def _restarts(table: Table, stamps: np.ndarray) -> bool:

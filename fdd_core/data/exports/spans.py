@@ -9,7 +9,8 @@ from fdd_core.data.cells import label_of
 from fdd_core.data.cutting import axis_of, zone_of
 from fdd_core.data.dataset import Dataset, role_of
 from fdd_core.data.exports import files
-from fdd_core.data.exports.header import kind_of, read_header, split
+from fdd_core.data.exports.dialect import kind_of
+from fdd_core.data.exports.header import read_header
 from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.data.rules import Span
@@ -24,11 +25,12 @@ def read_spans(path: str | Path, role: str = "batch", day_first: bool | None = N
     """Names come from the column of that role. A row without both times, such as a batch still running, is skipped."""
     with files.opened([Path(path)]) as (member, *_), files.damage_refused(member.name):
         header = read_header(member.head(), Profile(separator="," if member.is_converted else None))
-        lines = [line for block, _ in member.blocks(len(header.lines)) for line in block.split("\n")]
+        blocks = member.blocks(len(header.lines))
+        lines = [line for block, _ in blocks for line in header.dialect.plain(block).split("\n")]
     if len(lines) > MAX_SPANS or member.frames:
         raise InputError(f"Give the times as a CSV or .xlsx table of at most {MAX_SPANS:,} rows.")
     width = len(header.columns)
-    rows = [(cells + [""] * width)[:width] for _, cells in split(lines, header.separator) if any(cells)]
+    rows = [(cells + [""] * width)[:width] for _, cells in header.dialect.split(lines) if any(cells)]
     table = pd.DataFrame(rows, columns=header.columns, dtype="str")
     edges = _edge_columns(header.sample)
     both = pd.concat([table[column] for column in edges], ignore_index=True)

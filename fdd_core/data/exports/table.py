@@ -11,7 +11,7 @@ from fdd_core.data.times import Stamps
 from fdd_core.errors import InputError
 
 # Keys of a Table's cells that are no tags. A NUL cannot start a name.
-NAME, VALUE, UNIT, FILE = "\0name", "\0value", "\0unit", "\0file"
+NAME, VALUE, UNIT, FILE, CAPTION = "\0name", "\0value", "\0unit", "\0file", "\0caption"
 QUALITY, DETAIL = "\0quality ", "\0detail "  # followed by the value's key, or by the column
 
 
@@ -53,6 +53,18 @@ class Table:
     @property
     def tags(self) -> list[str]:
         return [key for key in self.cells if not key.startswith("\0") and key not in ROLES]
+
+    def use_captions(self, key: str) -> "Table":
+        """Tables that stood one under another become the tags or the batches that their captions name."""
+        captions = self.cells.pop(CAPTION, None)
+        if captions is None or len(captions.texts) < 2 or key in self.cells:
+            return self
+        if key == NAME and len(self.tags) == 1:
+            (long,) = self.melted()
+            long.cells[NAME] = captions[self.cells[self.tags[0]].filled]
+            return long
+        self.cells["batch" if key == "batch" else "caption"] = captions
+        return self
 
     def melted(self) -> list["Table"]:
         """A wide table as a long one per tag."""
