@@ -39,10 +39,10 @@ def run(args: argparse.Namespace) -> None:
 
     import pandas as pd
 
+    from fdd_core.data.export import csv_text
     from fdd_core.model.model import load
     from fdd_core.parallel import cluster
     from fdd_core.workbench.backtest import backtest
-    from fdd_web.tables import csv_text
 
     paths, alarms, problems = [args.old, *args.new], [], dict[str, str]()
     if args.out and args.out.resolve() in [path.resolve() for path in (*paths, *(args.data or ()))]:

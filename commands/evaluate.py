@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
         comparison = compare(models, cases, args.add, args.size, args.add_to, show)
     _print(comparison)
     if args.out:
-        from fdd_web.tables import csv_text
+        from fdd_core.data.export import csv_text
 
         args.out.mkdir(parents=True, exist_ok=True)
         for name, table in comparison.tables.items():

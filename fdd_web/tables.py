@@ -1,12 +1,12 @@
 """Tables on the screen and as downloads."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dash_ag_grid
+import pandas as pd
 from dash import dcc
 
-if TYPE_CHECKING:
-    import pandas as pd
+from fdd_core.data.export import csv_text
 
 ROW_HEIGHT = 34
 
@@ -48,16 +48,6 @@ def table(
     )
 
 
-def csv_text(frame: "pd.DataFrame") -> str:
-    """CSV in which no text, in a cell or a header, is taken for a formula by a spreadsheet."""
-    safe = frame.apply(lambda cells: cells if cells.dtype.kind in "biufMm" else cells.map(_as_text))
-    return safe.rename(columns=_as_text).to_csv(index=False)
-
-
-def csv_download(frame: "pd.DataFrame", filename: str) -> dict[str, Any]:
+def csv_download(frame: pd.DataFrame, filename: str) -> dict[str, Any]:
     """The `data` of a dcc.Download. The byte-order mark tells Excel that it is UTF-8."""
     return dcc.send_bytes(csv_text(frame).encode("utf-8-sig"), filename, type="text/csv")
-
-
-def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

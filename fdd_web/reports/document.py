@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
+from fdd_core.data.export import csv_text
 from fdd_web.reports.drawing import drawing
-from fdd_web.tables import csv_text
 
 WIDTH = 760
 MOST_ROWS = 200  # printed; the CSV has them all

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fdd_core.data.export import csv_text
 from fdd_web.charts import downsample, plain
-from fdd_web.tables import csv_text
 
 
 @pytest.mark.parametrize("count", [601, 1000, 9_999, 100_003])
