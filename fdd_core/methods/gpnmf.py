@@ -101,7 +101,8 @@ class Gpnmf(Method):
             check_components(options["components"], most, f"{tags} tags and {rows} rows")
             return options
         enough = components_for(np.linalg.eigvalsh(covariance(training.z))[::-1], 0.85)
-        return options | {"components": min(max(2, enough), most)}
+        # Non-negative mixes of centred rows nearly add up to zero, so k of them span only k - 1 directions.
+        return options | {"components": min(enough + 1, most)}
 
     @classmethod
     def fit(cls, training: Training, options: Options) -> Self:

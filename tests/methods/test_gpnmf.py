@@ -37,6 +37,13 @@ def test_the_residual_is_orthogonal_to_the_basis():
     assert method.score(rows_of(z), {}).statistics["T2"].mean() == pytest.approx(3 * 99 / 100)
 
 
+def test_the_default_size_spans_all_the_causes():
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(200, 3)).repeat(3, axis=1)
+    z = causes - causes.mean(axis=0) + random.normal(0, 0.1, causes.shape)
+    assert fitted(Gpnmf, training_of(z)).explained > 0.95
+
+
 @pytest.mark.parametrize(
     ("tags", "components", "cause"), [(2, None, "3 tags"), (6, 1, "1 component"), (6, 6, "at most 5")]
 )
