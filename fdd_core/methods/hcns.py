@@ -16,6 +16,7 @@ from fdd_core.methods.quadratic import additive, fault_estimate, of_prime_suspec
 
 FEWEST_LABELLED_ROWS = 10
 RIDGE = 1e-6
+WILD = 5.0  # times the 95% level
 LAYER_LENIENCY = 2.0  # a layer sees few directions, so the residual gets most of the false-alarm budget
 
 
@@ -141,7 +142,9 @@ class Layered(Method):
         limits = []
         for number, roots in enumerate(self.roots):
             own = values[mode == number]
-            limits.append([kernel_quantile(column, level) for column in own.T])
+            # One wild value would set so far a quantile in some refits and not in others, and they must agree.
+            tame = (column[column <= WILD * np.quantile(column, 0.95)] for column in own.T)
+            limits.append([kernel_quantile(column, level) for column in tame])
             for index, plan in enumerate(self.plans):
                 if paper and plan.weight is low_order:
                     limits[-1][index] = t2_limit(max(1, roots[index].shape[1]), len(own), level)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from maths import central_differences, correlated, fitted, training_of
 
@@ -95,3 +96,12 @@ def test_layers_shrink_to_fit_few_tags():
     assert sum(fitted(Hcns, training_of(x[:, :6], x[:, 6:])).describe()["layers"].values()) == 5
     with pytest.raises(fdd_core.InputError, match="needs more tags"):
         fitted(Hcns, training_of(x[:, :4], x[:, 6:]))
+
+
+def test_one_wild_training_value_does_not_make_all_new_data_alarm():
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(1600, 3))
+    frame = pd.DataFrame(causes @ random.normal(size=(3, 8)) + random.normal(0, 0.2, (1600, 8))).add_prefix("tag ")
+    training, new = frame[:600].assign(quality=causes[:600, 0]), frame[600:]
+    training.loc[17, "tag 3"] += 20 * training["tag 3"].std()
+    assert (fdd_core.fit(training, "hcns", ["quality"]).score(new)["severity"] > 1).mean() < 0.03
