@@ -37,6 +37,9 @@ class Network(Stored):
             gradients.insert(0, gradients[0] @ weights.T * logistic(value))
         return gradients
 
+    def by_inputs(self, raw: list[np.ndarray], by_features: np.ndarray) -> np.ndarray:
+        return self.backward(raw, by_features)[0] @ self.weights[0].T
+
     def loss_gradients(self, z: np.ndarray, y: np.ndarray, decay: float) -> list[np.ndarray]:
         """Of -(mean correlation) + decay / 2 * (squared weights), by the weights and then the biases."""
         values, raw = self.forward(z)

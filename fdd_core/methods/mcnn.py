@@ -15,6 +15,7 @@ from fdd_core.methods.quadratic import (
     of_prime_suspect,
     reconstructed,
     squared_length,
+    thinned,
     whitener,
 )
 from fdd_core.stored import Stored
@@ -24,6 +25,7 @@ VALIDATION_BLOCKS = 5
 WEAK_CORRELATION = 0.3
 FEWEST_RESULTS = 5
 RIDGE = 1e-6
+SLOPE_ROWS = 2000
 VERDICTS = {"T2_quality": "It affects", "T2_related": "It may affect"}
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(16)
 
@@ -56,6 +58,17 @@ class QualityPredictor(Stored):
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.mean + self.spread * (features @ self.mix)
 
+    def slope_root(self, z: np.ndarray, mix: np.ndarray) -> np.ndarray:
+        """How far a move of the tags would take the predictions at their typical slopes, up or down; 1 on average.
+
+        It sees a tag whose effect is U-shaped, which a straight fit misses and the network extrapolates badly.
+        """
+        z = thinned(z, SLOPE_ROWS)
+        _, raw = self.network.forward(z)
+        slopes = np.vstack([self.network.by_inputs(raw, np.tile(column, (len(z), 1))) for column in mix.T])
+        root = np.linalg.qr(slopes, mode="r").T
+        return root / np.sqrt(squared_length(z @ root).mean() or 1)
+
 
 def held_out_correlation(training: Training, decay: float, seed: int) -> np.ndarray:
     """Of each quality with predictions made without its own block of time, or without its own batch."""
@@ -86,7 +99,7 @@ class Mcnn(Method):
     purpose = "Predicts product quality from the tags, and says whether a fault affects it."
     statistics = (
         Statistic("T2_quality", "T² of predicted quality"),
-        Statistic("T2_related", "T² related to quality", leniency=2.0),
+        Statistic("T2_related", "T² related to quality", leniency=1.2),
         Statistic("T2_other", "T² unrelated to quality"),
     )
     views = (
@@ -147,7 +160,7 @@ class Mcnn(Method):
         return cls(
             predictor,
             mix @ whitener(predicted, cutoff=1e-10),
-            carrying @ whitener(z @ carrying, cutoff=1e-10),
+            np.hstack([carrying @ whitener(z @ carrying, cutoff=1e-10), predictor.slope_root(z, mix)]),
             _remainder_root(z, z @ carrying, ridge=RIDGE),
             _remainder_root(features, predicted, cutoff=1e-8) if by_features else None,
             whitening,
@@ -186,7 +199,7 @@ class Mcnn(Method):
         for node, weight in zip((_NODES + 1) / 2, _NODE_WEIGHTS / 2, strict=True):
             values, raw = network.forward(node * z)
             by_features = 2 * (values[-1] - self.predictor.feature_mean) @ self.quality_root @ self.quality_root.T
-            total += weight * network.backward(raw, by_features)[0] @ network.weights[0].T
+            total += weight * network.by_inputs(raw, by_features)
         return z * total
 
     def remark(self, over_limit: set[str]) -> str:

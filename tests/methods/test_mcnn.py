@@ -77,6 +77,11 @@ def test_an_alarm_says_whether_quality_is_affected(model):
         assert np.mean([words in sentence and tag in sentence for sentence in sentences]) > 0.5
 
 
+def test_a_tag_with_a_u_shaped_effect_is_seldom_called_harmless(model):
+    replay = model.replay(plants.with_step(curved_quality(100, seed=2), "Sensor 1", 3, 0))
+    assert np.mean(["does not appear" in replay.diagnose(row).sentence for row in range(100)]) < 0.4
+
+
 def test_backpropagation_names_the_input_that_moved_quality(model):
     faulty = plants.with_step(curved_quality(200, seed=2), "Sensor 2", 3, 0)
     scores = model.score(faulty)
