@@ -1,28 +1,30 @@
-"""CPU seconds and peak memory of each method's fit, held-out limits included, as the data grows.
+"""CPU seconds of each method's fit, with alignment and held-out limits, and how they grow with the data.
 
-python benchmarks/methods.py [METHOD ...]
+    python benchmarks/methods.py [METHOD ...]          # the usual sizes
+    python benchmarks/methods.py --grow METHOD ...     # ten times the batches, samples, tags or rows, with memory
+
+A size is batches x samples x tags, or rows x tags of continuous data.
 """
 
-import sys
+import argparse
 import time
 import tracemalloc
 
 import numpy as np
 import pandas as pd
+import plant
 
 import fdd_core
 from fdd_core.methods import METHODS
 
+USUAL = [(10, 400, 10), (50, 500, 20), (500, 33), (10_000, 33)]
+GROWN = [(50, 500, 20), (500, 500, 20), (50, 5000, 20), (50, 500, 200), (10_000, 33), (100_000, 33)]
 
-def plant(batches: int, samples: int, tags: int) -> pd.DataFrame:
-    """Tags that share four causes, with a quality; along a trajectory unless there is but one batch."""
-    random, rows = np.random.default_rng(0), batches * samples
-    causes = random.uniform(-1, 1, (rows, 4))
-    values = causes @ random.normal(size=(4, tags)) + random.normal(0, 0.3, (rows, tags))
-    if batches > 1:
-        values += 10 * np.tile(np.sin(np.outer(np.linspace(0, 1, samples), random.uniform(1, 9, tags))), (batches, 1))
-    frame = pd.DataFrame(values).add_prefix("tag ").assign(quality=random.normal(causes[:, 0] + causes[:, 1] ** 2, 0.2))
-    return frame.assign(batch=np.repeat(np.arange(batches), samples)) if batches > 1 else frame
+
+def data_of(size: tuple[int, ...]) -> pd.DataFrame:
+    """With a quality that is a curved function of two tags."""
+    frame = plant.batches(*size) if len(size) == 3 else plant.continuous(*size)
+    return frame.assign(quality=np.random.default_rng(0).normal(frame["T0"] + frame["T1"] ** 2, 0.2))
 
 
 def seconds_to_fit(method: str, frame: pd.DataFrame) -> float:
@@ -32,6 +34,7 @@ def seconds_to_fit(method: str, frame: pd.DataFrame) -> float:
 
 
 def megabytes_to_fit(method: str, frame: pd.DataFrame) -> float:
+    """A fit of its own, because tracing slows it."""
     tracemalloc.start()
     seconds_to_fit(method, frame)
     _, peak = tracemalloc.get_traced_memory()
@@ -40,16 +43,19 @@ def megabytes_to_fit(method: str, frame: pd.DataFrame) -> float:
 
 
 def main() -> None:
-    sizes = {"10x400x10": plant(10, 400, 10), "50x500x20": plant(50, 500, 20)}
-    sizes |= {f"{rows:,} rows x 33": plant(1, rows, 33) for rows in (500, 10_000, 100_000)}
-    seconds_to_fit("pca", sizes["10x400x10"])  # imports and compiles
-    print(f"{'':10}", *(f"{name:>20}" for name in sizes))
-    for method in sys.argv[1:] or METHODS:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("methods", metavar="METHOD", nargs="*", default=list(METHODS))
+    parser.add_argument("--grow", action="store_true")
+    args = parser.parse_args()
+    frames = {"x".join(map(str, size)): data_of(size) for size in (GROWN if args.grow else USUAL)}
+    seconds_to_fit("pca", data_of(USUAL[0]))  # imports and compiles
+    print(f"{'':10}", *(f"{size:>16}" for size in frames))
+    for method in args.methods:
         print(f"{method:10}", end="")
-        for frame in sizes.values():
+        for frame in frames.values():
             if "batch" in frame or not METHODS[method].needs_batches:
-                memory = f", {megabytes_to_fit(method, frame):3.0f} MB" if len(frame) % 10_000 == 0 else ""
-                print(f" {f'{seconds_to_fit(method, frame):.2f} s{memory}':>20}", end="", flush=True)
+                memory = f", {megabytes_to_fit(method, frame):.0f} MB" if args.grow else ""
+                print(f" {f'{seconds_to_fit(method, frame):.2f} s{memory}':>16}", end="", flush=True)
         print()
 
 

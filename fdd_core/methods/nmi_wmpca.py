@@ -17,6 +17,7 @@ from fdd_core.methods.positions import mean_by_position
 
 MOST_TAGS = 250  # the work for each sample grows with the cube of the tags
 POOLED_SHARE = 0.25  # of the trajectory, on either side of a position, whose errors set its limit
+MOST_LIMITS = 200  # along the trajectory; pooling costs the square of their number
 SMALLEST_WEIGHT = 1e-3
 CHUNK_ROWS = 4096
 
@@ -124,8 +125,10 @@ class NmiWmpca(Method):
 
     def tune(self, runs: list[Rows], inner: list[np.ndarray], options: Options) -> dict[str, Any]:
         t2, spe = np.hsplit(np.concatenate(inner), 2)
-        position = np.concatenate([run.position for run in runs])
-        length, paper = int(position.max()) + 1, options["limits"] == "paper"
+        position, paper = np.concatenate([run.position for run in runs]), options["limits"] == "paper"
+        step = 1 if paper else int(position.max()) // MOST_LIMITS + 1
+        position //= step
+        length = int(position.max()) + 1
         reach = 2 if paper else max(2, round(POOLED_SHARE * length))
         mean, square = np.hsplit(mean_by_position(position, np.hstack([spe, spe**2]), length, reach), 2)
         if paper:
@@ -133,7 +136,7 @@ class NmiWmpca(Method):
         else:
             t2_limits = chi2_limit(t2.mean(axis=0), t2.var(axis=0), self.confidence)
         # With one wild value among many, the matched chi-squared has its quantile near zero.
-        spe_limits = np.maximum(chi2_limit(mean, square - mean**2, self.confidence), mean + 1e-12)
+        spe_limits = np.maximum(chi2_limit(mean, square - mean**2, self.confidence), mean + 1e-12).repeat(step, axis=0)
         return {"t2_limits": np.maximum(t2_limits, t2.mean(axis=0) + 1e-12), "spe_limits": spe_limits}
 
     def score(self, rows: Rows, state: State) -> Scores:
