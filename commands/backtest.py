@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fdd_app.commands import check_not_an_input
+
 from fdd_core.data.arguments import add_reading_arguments, read_from_arguments
 from fdd_core.errors import InputError
 
@@ -39,14 +41,14 @@ def run(args: argparse.Namespace) -> None:
 
     import pandas as pd
 
-    from fdd_core.data.export import csv_text
+    from fdd_core.data.export import write_csv
     from fdd_core.model.model import load
     from fdd_core.parallel import cluster
     from fdd_core.workbench.backtest import backtest
 
     paths, alarms, problems = [args.old, *args.new], [], dict[str, str]()
-    if args.out and args.out.resolve() in [path.resolve() for path in (*paths, *(args.data or ()))]:
-        raise InputError(f"{args.out} is one of the inputs, and would be lost. Give --out another name.")
+    if args.out:
+        check_not_an_input(args.out, [*paths, *(args.data or ())])
     counts: dict[tuple[str, str], Counter] = defaultdict(Counter)
     models, history = [load(path) for path in paths], _from_files(args) if args.data else _from_workspace(args)
     with cluster(args.scheduler):
@@ -65,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     rows = [(*where, *(own[name] for name in COUNTS)) for where, own in counts.items()]
     print(f"Against {args.old}:\n{pd.DataFrame(rows, columns=['model', 'unit', *COUNTS]).to_string(index=False)}")
     if args.out:
-        args.out.write_text(csv_text(pd.DataFrame(alarms, columns=COLUMNS)), encoding="utf-8", newline="")
+        write_csv(pd.DataFrame(alarms, columns=COLUMNS), args.out)
 
 
 def _from_files(args: argparse.Namespace) -> Iterator["PastRun"]:

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fdd_app.commands import check_not_an_input
+
 from fdd_core.data.arguments import add_reading_arguments, read_from_arguments
 from fdd_core.errors import InputError
 
@@ -39,10 +41,15 @@ def register(subcommands: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fdd_core.evaluation.comparison import compare
+    from fdd_core.data.export import write_csv
+    from fdd_core.evaluation.comparison import TABLES, compare
     from fdd_core.model.model import load
     from fdd_core.parallel import cluster
 
+    files = {name: args.out / f"{name}.csv" for name in TABLES if args.out}
+    for file in files.values():
+        check_not_an_input(file, [*args.models, *args.data])
+        args.out.mkdir(parents=True, exist_ok=True)
     models = {name: load(path) for name, path in _named(args.models).items()}
     cases, shown = _cases(args), set()
 
@@ -54,12 +61,8 @@ def run(args: argparse.Namespace) -> None:
     with cluster(args.scheduler):
         comparison = compare(models, cases, args.add, args.size, args.add_to, show)
     _print(comparison)
-    if args.out:
-        from fdd_core.data.export import csv_text
-
-        args.out.mkdir(parents=True, exist_ok=True)
-        for name, table in comparison.tables.items():
-            (args.out / f"{name}.csv").write_text(csv_text(table), encoding="utf-8-sig", newline="")
+    for name, file in files.items():
+        write_csv(comparison.tables[name], file)
 
 
 def _named(paths: list[Path]) -> dict[str, Path]:

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from fdd_app.commands import check_not_an_input
+
 from fdd_core.data.arguments import add_reading_arguments, read_from_arguments
 from fdd_core.errors import InputError
 
@@ -25,8 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from fdd_web.reports.batch import data_report
     from fdd_web.reports.model import model_report
 
-    if args.out.resolve() in [path.resolve() for path in (args.model, *args.data)]:
-        raise InputError(f"{args.out} is one of the inputs, and would be lost. Give --out another name.")
+    check_not_an_input(args.out, [args.model, *args.data])
     if args.batch and not args.data:
         raise InputError("--batch chooses among the batches of DATA. Name the data file too.")
     model, origin = load(args.model), {"Model": args.model.name}

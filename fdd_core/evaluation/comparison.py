@@ -17,6 +17,7 @@ from fdd_core.parallel import each
 
 Progress = Callable[[float, str], None]
 TOLERABLE_FALSE_SHARE = 0.03
+TABLES = ("summary", "tests", "biases")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Comparison:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """What is exported, by file name."""
-        return {"summary": self.summary, "tests": self.details, "biases": self.biases}
+        return dict(zip(TABLES, (self.summary, self.details, self.biases), strict=True))
 
     @property
     def advice(self) -> str:

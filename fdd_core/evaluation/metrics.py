@@ -60,7 +60,7 @@ def judge(model: Model, case: Case) -> tuple[Outcome, np.ndarray, np.ndarray]:
         return Outcome(FALSE_ALARM if raised else QUIET, *counts), x, severity
     if first is None:
         frozen = (scores["data_alert"] & (scores["gaps"] == 0)).to_numpy()
-        result = STANDING if alarm[onset:].any() and alarm[-1] else MISSED
+        result = STANDING if alarm[onset : onset + 1].any() else MISSED
         if result == MISSED and frozen[onset:].any() and not frozen[:onset].any():
             result = FROZEN
         return Outcome(result, *counts), x, severity

@@ -37,8 +37,9 @@ def test_every_figure_of_a_known_run(model, calm):
     assert judge(model, Case("run", timed(run), onset=50, causes=("level",)))[0].cause_rank > 1
 
 
-def test_an_alarm_that_stood_before_the_fault_earns_nothing(model, calm):
-    outcome, *_ = judge(model, Case("run", timed(plants.with_step(calm, "heat", 20, 10)), onset=50))
+@pytest.mark.parametrize("end", [70, 100])
+def test_an_alarm_that_stood_before_the_fault_earns_nothing(model, calm, end):
+    outcome, *_ = judge(model, Case("run", timed(plants.with_step(calm, "heat", 20, 10, end)), onset=50))
     assert (outcome.result, outcome.delay_samples, outcome.false_alarms) == ("Already in alarm", None, 1)
 
 
@@ -128,6 +129,8 @@ def test_the_command(model, calm, tmp_path, monkeypatch, capsys):
     assert (summary["model"], summary["delay_samples"], summary["cause_rank"]) == ("'=m.fdd", 2, 1)
     assert main([*command, "other.csv"]) == 2
     assert "no batch or continuous file 'other.csv'" in capsys.readouterr().err
+    assert main(["evaluate", "=m.fdd", "--data", "result/tests.csv", "--out", "result"]) == 2
+    assert "would be lost" in capsys.readouterr().err
 
 
 def test_a_dask_cluster_gives_the_same_result(model):
