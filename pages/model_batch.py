@@ -10,7 +10,7 @@ from fdd_core.model.replay import Replay
 from fdd_core.workbench.memory import faults_in
 from fdd_core.workbench.store import lab, notes
 from fdd_core.workbench.store.lessons import Episode
-from fdd_core.workbench.store.standing import Standing
+from fdd_core.workbench.store.standing import BAD, Standing
 from fdd_web import charts
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, navigate, refresh
@@ -19,9 +19,9 @@ from fdd_web.monitor.timeline import Timeline
 from fdd_web.widgets import link_button, page_header, panel, status
 from fdd_web.workbench import batch_figures, frame, words
 from fdd_web.workbench.causes import cause_and_fix
-from fdd_web.workbench.comparison import comparison
-from fdd_web.workbench.downloads import comment_rows, lab_of
+from fdd_web.workbench.differences import differences
 from fdd_web.workbench.frame import BATCH, BATCHES, Place, button, labelled
+from fdd_web.workbench.written import comment_rows, lab_of
 
 dash.register_page(__name__, path=BATCH, name="Batch")
 
@@ -37,19 +37,18 @@ def layout(
     window = Window(Timeline.of(replay.frame.get("time"), len(replay)))
     word, sentence, bad = words.verdict(replay, running)
     standing = Standing.of(place.source, place.record.id).of_batch(batch)
+    lasted = window.timeline.duration(0, len(replay) - 1)
     header = page_header(
         words.batch_title(place.name_of(batch)),
         link_button("Replay", place.monitor_link(batch), "graph-up"),
         frame.report_button(place.link("/reports/batch", batch=batch)),
-        lead=f"{place.source.name} · judged by {place.record.label} · {window.timeline.duration(0, len(replay) - 1)}",
+        lead=f"Data: {place.source.name} · Model: {place.record.label} · {lasted}",
         back=("Batches", place.link(BATCHES)) if replay.model.is_batch else ("Monitor", place.monitor_link(batch)),
     )
     verdict = [
         status(word, "alarm" if word == "Abnormal" else "warning" if bad else "normal"),
         html.Span(sentence, className="words"),
-        status(standing.capitalize(), "unknown" if standing in ("rejected", "off specification") else "normal")
-        if standing
-        else None,
+        status(standing.capitalize(), "unknown" if standing in BAD else "normal") if standing else None,
     ]
     severity = charts.graph(batch_figures.control_chart(replay, window), 120, toolbar=False)
     left = [
@@ -89,7 +88,7 @@ def _against(place: Place, batch: str, against: str | None) -> html.Section:
     options: Any = [{"label": it.name, "value": it.key} for it in reversed(others or []) if it.key != batch]
     choice = dcc.Dropdown(options, against, id="batch-against", placeholder="the good batches", disabled=not options)
     tools = html.Div(labelled("Compare against", choice), className="choice me-auto")
-    return panel("Against", comparison(place, [batch], None if against == batch else against), tools=tools)
+    return panel("Against", differences(place, [batch], None if against == batch else against), tools=tools)
 
 
 def _quality(place: Place, batch: str, replay: Replay, window: Window, running: bool) -> html.Section | None:

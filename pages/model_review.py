@@ -16,14 +16,14 @@ from fdd_web.context import current_workspace, href, navigate, whole_number
 from fdd_web.job_progress import job_progress
 from fdd_web.widgets import link_button, page_header, panel
 from fdd_web.workbench import frame, model_figures, words
-from fdd_web.workbench.comparison import comparison
-from fdd_web.workbench.downloads import exclusion_rows
+from fdd_web.workbench.differences import differences
 from fdd_web.workbench.frame import REVIEW, Place, button, labelled
 from fdd_web.workbench.listing import listing
+from fdd_web.workbench.written import exclusion_rows
 
 dash.register_page(__name__, path=REVIEW, name="Review")
 
-OFF_PACE = 4.0  # standard deviations
+TAGS_AT_FIRST, MOST_TAGS = 4, 24
 VIEWS = {"batches": "Training data", "tags": "Tags", "limits": "Limits"}
 
 
@@ -50,13 +50,9 @@ def layout(model: str | None = None, view: str = "batches", job: str | None = No
 
 def _training(stored: models.ModelRecord, model: Model) -> list[Any]:
     workspace, summary = current_workspace(), model.summary
-    figure = model_figures.held_out_severity(summary)
-    figure["layout"] |= {"dragmode": "select"} if model.is_batch else {}
-    held_out = charts.graph(figure, 270, id="review-held-out")
-    severity = panel("Held-out severity", held_out, tools=_note("Each is judged by a refit that did not see it"))
     if all(it.id != stored.dataset_id for it in datasets.records(workspace)):
         advice = "The training data is not in this workspace, so its batches cannot be plotted or excluded."
-        return [dbc.Alert(advice, color="secondary"), severity]
+        return [dbc.Alert(advice, color="secondary"), _severity(model)]
     place, survey = (
         Place.of(stored.id, f"data:{stored.dataset_id}"),
         surveys.find(workspace, stored.id, stored.dataset_id or 0),
@@ -67,18 +63,25 @@ def _training(stored: models.ModelRecord, model: Model) -> list[Any]:
         advice = (
             f"{place.source.name} has changed since the fit, and no longer holds the training data. Refit the model."
         )
-        return [dbc.Alert(advice, color="secondary"), severity]
+        return [dbc.Alert(advice, color="secondary"), _severity(model)]
     figure = model_figures.score_plot(survey, survey.score_map, words.odd_batches(summary))
     figure["layout"]["dragmode"] = "lasso"
     key = "Dashed: 95% ellipse · ▲ odd · ○ not trained on"
     scores = panel("Score plot", charts.graph(figure, 270, id="review-scores"), tools=_note(key))
     excluded = exclusion_rows(stored.id)
     return [
-        html.Div([scores, severity], className="side-by-side"),
+        html.Div([scores, _severity(model, survey)], className="side-by-side"),
         _selection(place, survey),
         listing("Excluded batches", "exclusions", excluded) if excluded else None,
         _alignment(survey, model) if model.is_batch else None,
     ]
+
+
+def _severity(model: Model, survey: surveys.Survey | None = None) -> html.Section:
+    figure = model_figures.held_out_severity(model.summary, survey)
+    figure["layout"] |= {"dragmode": "select"} if model.is_batch else {}
+    chart = charts.graph(figure, 270, id="review-held-out")
+    return panel("Held-out severity", chart, tools=_note("Each is judged by a fit that did not see it"))
 
 
 def _note(text: str) -> html.Span:
@@ -109,7 +112,9 @@ def _alignment(survey: surveys.Survey, model: Model) -> html.Div:
     reached = {batch.key: course[-1] for batch, course in zip(survey.batches, survey.courses, strict=True)}
     table = words.held_out_table(model.summary).rename(columns={"Held out": "Batch"})
     table["% reached"] = (100 * table["Batch"].map(reached)).round()
-    poorly = table["Batch"][(table["Off pace (SD)"] > OFF_PACE) | (table["% reached"] < 90)]
+    poorly = table["Batch"][
+        (table["Off pace (SD)"] > words.OFF_PACE) | (table["% reached"] < 100 * words.LEAST_REACHED)
+    ]
     by_clock = model.summary["alignment"] == "clock"
     note = "By the clock: the batches are of one length" if by_clock else "Amber: far off pace, or ended early"
     chart = panel("Alignment", charts.graph(model_figures.alignment(survey, set(poorly)), 300), tools=_note(note))
@@ -122,7 +127,9 @@ def _alignment(survey: surveys.Survey, model: Model) -> html.Div:
 def _tags(model: Model) -> list[Any]:
     summary = model.summary
     if model.is_batch:
-        choice = dcc.Dropdown(model.tags, model.tags[:4], multi=True, id="review-tags", placeholder="Choose tags")
+        choice = dcc.Dropdown(
+            model.tags, model.tags[:TAGS_AT_FIRST], multi=True, id="review-tags", placeholder="Choose tags"
+        )
         bands = panel("Normal bands", labelled("Tags", choice), html.Div(id="review-bands", className="chart-grid"))
     else:
         bands = listing("Normal bands", "normal-bands", words.ranges_table(model).to_dict("records"))
@@ -172,7 +179,7 @@ def _pick_odd(clicks: int | None, model_id: int) -> None:
 )
 def _explain(batches: list[str] | None, model_id: int) -> Any:
     dataset_id = models.get(current_workspace(), model_id).dataset_id
-    return comparison(Place.of(model_id, f"data:{dataset_id}"), batches) if batches else None
+    return differences(Place.of(model_id, f"data:{dataset_id}"), batches) if batches else None
 
 
 @callback(
@@ -181,7 +188,8 @@ def _explain(batches: list[str] | None, model_id: int) -> Any:
 def _bands(tags: list[str] | None, model_id: int) -> list[Any]:
     model = models.load(current_workspace(), model_id)
     return [
-        frame.captioned(words.tag_title(model, tag), model_figures.tag_band(model, tag)) for tag in (tags or [])[:24]
+        frame.captioned(words.tag_title(model, tag), model_figures.tag_band(model, tag))
+        for tag in (tags or [])[:MOST_TAGS]
     ]
 
 

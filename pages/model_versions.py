@@ -95,9 +95,9 @@ def _test_form(place: Place, others: list[models.ModelRecord], old: int | None, 
             " and refit it.",
         ]
         return panel("Back-test", html.P(advice, className="quiet mb-0"))
-    options: Any = [{"label": it.label, "value": it.id} for it in others]
+    options: Any = [{"label": f"{it.name} v{it.version}", "value": it.id} for it in others]
     form = [
-        html.Span(f"Which alarms would {place.record.label} gain and lose on {place.source.name}, against"),
+        html.Span("Which alarms would this version gain and lose, against"),
         html.Div(
             labelled("Version", dcc.Dropdown(options, old, id="versions-old", clearable=False)), className="choice"
         ),
@@ -110,7 +110,7 @@ def _versions(place: Place, versions: list[models.ModelRecord]) -> html.Section:
     workspace = current_workspace()
     rows = [
         {
-            "Version": it.label + " (this one)" * (it == place.record),
+            "Version": f"{it.name} v{it.version}" + " (this one)" * (it == place.record),
             "Fitted": local_time(it.created),
             "False alarms (%)": None if it.false_alarm_rate is None else round(100 * it.false_alarm_rate, 1),
             "Live on": ", ".join(unit.name for unit in units.using(workspace, it.id)) or None,

@@ -4,19 +4,17 @@ import sqlite3
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import orjson
 import pandas as pd
 
 from fdd_core.errors import InputError
+from fdd_core.evaluation.cases import Case, Mark, cases_of, marked
+from fdd_core.evaluation.comparison import Comparison, compare
 from fdd_core.workspace import datasets, models
 from fdd_core.workspace.jobs import RunningJob
 from fdd_core.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from fdd_core.evaluation.cases import Case
-    from fdd_core.evaluation.comparison import Comparison
 
 NORMAL, FAULTY, LEFT_OUT = "Normal", "Faulty", "Leave out"
 _TABLES = ("tests", "outcomes", "biases")
@@ -50,8 +48,6 @@ def mark_faults(workspace: Workspace, dataset_id: int, faults: dict[str, tuple[i
 def run_as_job(
     job: RunningJob, model_ids: list[int], dataset_ids: list[int], add: list[str], size: float, add_to: list[str]
 ) -> int:
-    from fdd_core.evaluation.comparison import compare
-
     workspace = job.workspace
     job.progress(0, "Reading the data")
     chosen = {}
@@ -79,10 +75,8 @@ def request(workspace: Workspace, comparison_id: int) -> dict[str, Any]:
     return orjson.loads(_row(workspace, "request", comparison_id)[0])
 
 
-def load(workspace: Workspace, comparison_id: int) -> "Comparison":
+def load(workspace: Workspace, comparison_id: int) -> Comparison:
     """Without its traces, which `traces` reads a test at a time."""
-    from fdd_core.evaluation.comparison import Comparison
-
     result = orjson.loads(_row(workspace, "result", comparison_id)[0])
     tests, outcomes, biases = (
         pd.DataFrame(result[name]).astype({column: float for column in _WITH_BLANKS if column in result[name]})
@@ -101,9 +95,7 @@ def delete(workspace: Workspace, comparison_id: int) -> None:
     _file(workspace, comparison_id).unlink(missing_ok=True)
 
 
-def _cases(workspace: Workspace, dataset_id: int, with_data_name: bool) -> list["Case"]:
-    from fdd_core.evaluation.cases import Case, Mark, cases_of, marked
-
+def _cases(workspace: Workspace, dataset_id: int, with_data_name: bool) -> list[Case]:
     record, by_batch, cases = datasets.get(workspace, dataset_id), marks(workspace, dataset_id), []
     for case in cases_of(datasets.load(workspace, dataset_id), record.name):
         mark = by_batch.get(case.name if record.batch_count else "", {"state": NORMAL})
@@ -115,7 +107,7 @@ def _cases(workspace: Workspace, dataset_id: int, with_data_name: bool) -> list[
     return cases
 
 
-def _store(job: RunningJob, comparison: "Comparison", title: str, asked: dict[str, Any]) -> int:
+def _store(job: RunningJob, comparison: Comparison, title: str, asked: dict[str, Any]) -> int:
     assert comparison.traces is not None
     draft = job.folder / "traces.parquet"
     comparison.traces.to_parquet(draft, row_group_size=_ROW_GROUP)

@@ -3,22 +3,28 @@
 from typing import Any
 
 import dash_bootstrap_components as dbc
-from dash import Input, Output, State, dcc, html
+from dash import ALL, Input, Output, State, ctx, dcc, html, set_props
 
 from fdd_core.errors import InputError
 from fdd_core.evaluation.injection import KINDS, USUAL_SIZE
+from fdd_core.workbench.store import lessons
+from fdd_core.workbench.store.sources import DatasetSource
+from fdd_core.workbench.store.standing import BAD, Standing
 from fdd_core.workspace import comparisons, datasets, jobs, models
 from fdd_core.workspace.comparisons import FAULTY, LEFT_OUT, NORMAL
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
 from fdd_web.tables import column, table
 from fdd_web.widgets import field, icon, panel
+from fdd_web.workbench.frame import button
+from fdd_web.workbench.listing import TICKS
 
 TRAINED = "Training, not tested"
+STATES = [NORMAL, FAULTY, LEFT_OUT]
 USUAL_MODELS = 4
 _MARKING = (
-    "Click a cell to change it. A fault starts at a clock time (14:30), a time into the batch (25 min) or a sample "
-    "number; left empty, the whole batch is faulty. Marks are kept with the data set."
+    "Tick batches to mark several, or click a cell to change it. A fault starts at a clock time (14:30), a time into "
+    "the batch (25 min) or a sample number; left empty, the whole batch is faulty. Marks are kept with the data set."
 )
 
 
@@ -34,13 +40,15 @@ def form(asked: dict[str, Any]) -> html.Div:
     model_choice = _many("compare-models", {it.id: _label(it) for it in all_models}, [it.id for it in chosen])
     data_choice = _many("compare-data", {it.id: it.name for it in all_data}, data_ids)
     run = dbc.Button([icon("play-fill"), "Compare"], id="compare-run", disabled=not allowed("engineer"))
-    options = {"singleClickEdit": True, "stopEditingWhenCellsLoseFocus": True}
+    options = TICKS | {"singleClickEdit": True, "stopEditingWhenCellsLoseFocus": True}
     marks = table([], [], height="calc(100vh - 250px)", options=options, id="compare-marks", getRowId="params.data.key")
+    states = [button(state, {"compare-mark": state}, "engineer", size="sm") for state in STATES]
+    several = html.Div([html.Span("Count the ticked as", className="quiet"), *states], className="actions")
     choices = panel("Models and data", field("Models", model_choice), field("Test data", data_choice))
     return html.Div(
         [
             html.Div([choices, _added_faults(asked), run]),
-            panel("What happened in the test data?", html.P(_MARKING, className="quiet"), marks),
+            panel("What happened in the test data?", html.P(_MARKING, className="quiet"), marks, tools=several),
         ],
         className="compare-form",
     )
@@ -79,14 +87,22 @@ def _rows(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> lis
     workspace = current_workspace()
     own = [model for model in chosen if model.dataset_id == data.id]
     trained = {name for model in own for name in models.summary(workspace, model.id)["batches"]}
-    marks, rows = comparisons.marks(workspace, data.id), []
+    marks, bad, rows = comparisons.marks(workspace, data.id), _known_as_bad(data, chosen), []
     whole = [("", data.start, data.rows)]
     for name, start, count in [(it.name, it.start, it.rows) for it in datasets.batches(workspace, data.id)] or whole:
         row = {"key": f"{data.id}/{name}", "data_id": data.id, "batch": name, "data": data.name, "samples": count}
         row |= {"name": name or data.name, "began": (start or "")[:16].replace("T", " ")}
-        row |= {"state": NORMAL, "start": "", "cause": ""} | marks.get(name, {})
+        row |= {"state": FAULTY if name in bad else NORMAL, "start": "", "cause": ""} | marks.get(name, {})
         rows.append(row | ({"state": TRAINED} if name in trained else {}))
     return sorted(rows, key=lambda row: row["state"] == TRAINED)
+
+
+def _known_as_bad(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> set[str]:
+    """Rejected, excluded, off specification or given a cause: an alarm in such a batch is no false one."""
+    source = DatasetSource(current_workspace(), data.id)
+    standings = [Standing.of(source, model.id) for model in chosen]
+    bad = {name for name in source.names() if any(standing.of_batch(name) in BAD for standing in standings)}
+    return bad | {lesson.batch for lesson in lessons.of_source(source.workspace, source.key)}
 
 
 def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]]:
@@ -101,7 +117,7 @@ def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]
         column("name", "Batch", flex=2, tooltipField="name"),
         column("began", "Began", hide=not timed, minWidth=150),
         column("samples", "Samples", ",", maxWidth=95),
-        column("state", "Count as", **among([NORMAL, FAULTY, LEFT_OUT])),
+        column("state", "Count as", **among(STATES)),
         column("start", "Faulty from", **edited),
         column("cause", "True cause", flex=1.5, **among(["", *tags])),
     ]
@@ -142,6 +158,22 @@ def _mark(changes: list[dict[str, Any]]) -> dict[str, Any]:
     return {"update": updated}
 
 
+@callback(
+    Input({"compare-mark": ALL}, "n_clicks"),
+    State("compare-marks", "selectedRows"),
+    prevent_initial_call=True,
+    role="engineer",
+)
+def _mark_ticked(clicks: list[int | None], ticked: list[dict[str, Any]] | None) -> None:
+    if not any(clicks):
+        return
+    rows = [row | {"state": ctx.triggered_id["compare-mark"]} for row in ticked or () if row["state"] != TRAINED]
+    if not rows:
+        raise InputError("No test batch is ticked. Tick some in the table first; Shift ticks a range.")
+    _keep(rows)
+    set_props("compare-marks", {"rowTransaction": {"update": rows}, "deselectAll": True})
+
+
 def _keep(rows: list[dict[str, Any]]) -> None:
     workspace = current_workspace()
     for data_id in {row["data_id"] for row in rows}:
@@ -169,7 +201,10 @@ def _start(clicks: int, model_ids: list[int], data_ids: list[int], kinds: list[s
         raise InputError("Choose at least one model and one data set to test it on.")
     if kinds and not (size and size > 0):
         raise InputError("Give the added faults a size above 0, such as 4.")
+    chosen = [models.get(current_workspace(), model_id) for model_id in model_ids]
+    shown = (row for data_id in data_ids for row in _rows(datasets.get(current_workspace(), data_id), chosen))
+    _keep([row for row in shown if row["state"] == FAULTY])
     asked = {"model_ids": model_ids, "dataset_ids": data_ids, "add": kinds, "size": size or USUAL_SIZE}
     job = jobs.start(current_workspace(), "compare", "Comparing", comparisons.run_as_job, **asked, add_to=tags or [])
-    record("compared models", ", ".join(models.get(current_workspace(), it).label for it in model_ids))
+    record("compared models", ", ".join(it.label for it in chosen))
     navigate(href("/compare", job=job))

@@ -1,31 +1,29 @@
 """A comparison's result: the figures side by side, each test's severities overlaid, and the smallest biases."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dash_bootstrap_components as dbc
 import numpy as np
 import pandas as pd
 from dash import ALL, Input, Output, State, ctx, dcc, html
 
+from fdd_core.evaluation import sensitivity, wording
+from fdd_core.evaluation.comparison import Comparison
 from fdd_core.evaluation.injection import KINDS
+from fdd_core.model.layout import listed
 from fdd_core.workspace import comparisons
 from fdd_web import charts
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
 from fdd_web.tables import column, csv_download, table
 from fdd_web.widgets import icon, link_button, local_time, page_header, panel
-
-if TYPE_CHECKING:
-    from fdd_core.evaluation.comparison import Comparison
+from fdd_web.workbench.batch_figures import level, severity_axis
 
 KIND_NAMES = {"normal": "Normal", "recorded": "Recorded fault", **KINDS}
 DASHES = ("solid", "dash", "dot", "dashdot")
-_TICKS = np.array([0, 1, 3, 10, 30, 100, 1e3, 1e4, 1e6, 1e9])
 
 
 def result(comparison_id: int) -> list[Any]:
-    from fdd_core.evaluation import wording  # loads the methods, which the server does not need at start-up
-
     workspace = current_workspace()
     stored, comparison = comparisons.get(workspace, comparison_id), comparisons.load(workspace, comparison_id)
     delete = dbc.Button(
@@ -65,9 +63,7 @@ def _plain_table(frame: pd.DataFrame, name: str) -> html.Div:
     return html.Div(dbc.Table([head, body], size="sm", id=name), className="compare-table")
 
 
-def _scope(comparison: "Comparison") -> html.Div:
-    from fdd_core.model.layout import listed
-
+def _scope(comparison: Comparison) -> html.Div:
     kinds = comparison.tests["kind"]
     words = (
         f"Tests: {(kinds == 'normal').sum()} normal, {(kinds == 'recorded').sum()} with a recorded fault, "
@@ -78,7 +74,7 @@ def _scope(comparison: "Comparison") -> html.Div:
     return html.Div(words, className="quiet")
 
 
-def _tests(comparison: "Comparison") -> html.Div:
+def _tests(comparison: Comparison) -> html.Div:
     tests = comparison.tests
     options: Any = [
         {"label": name if kind in KINDS else f"{name} ({KIND_NAMES[kind].lower()})", "value": number}
@@ -99,9 +95,7 @@ def _stepper(words: str, step: int) -> dbc.Button:
     return dbc.Button(words, id={"compare-step": step}, color="secondary", outline=True, size="sm")
 
 
-def _by_kind(comparison: "Comparison") -> Any:
-    from fdd_core.evaluation import wording
-
+def _by_kind(comparison: Comparison) -> Any:
     by_kind = comparison.by_kind
     if by_kind.empty:
         return html.P("No test has a fault. Mark or add some, and run the comparison again.", className="quiet")
@@ -110,9 +104,7 @@ def _by_kind(comparison: "Comparison") -> Any:
     return _plain_table(frame, "compare-kinds-table")
 
 
-def _biases(comparison: "Comparison") -> Any:
-    from fdd_core.evaluation import sensitivity, wording
-
+def _biases(comparison: Comparison) -> Any:
     if comparison.biases.empty:
         return html.P("This needs normal tests in which a model is quiet. Add some, and run again.", className="quiet")
     frame = wording.bias_table(comparison.biases)
@@ -126,11 +118,6 @@ def _biases(comparison: "Comparison") -> Any:
     return html.Div([head, table(rows, columns, id="compare-biases")])
 
 
-def _height(severity: np.ndarray) -> np.ndarray:
-    """Linear near the limit and logarithmic far above it, so that one wild model does not flatten the others."""
-    return np.arcsinh(severity)
-
-
 def _severity_chart(traces: pd.DataFrame, test: pd.Series, names: list[str]) -> dict[str, Any]:
     lines = []
     for number, name in enumerate(names):
@@ -141,29 +128,24 @@ def _severity_chart(traces: pd.DataFrame, test: pd.Series, names: list[str]) -> 
             "dash": DASHES[number % len(DASHES)],
             "width": 1.5,
         }
-        line = {"x": x, "y": _height(severity), "customdata": severity, "hovertemplate": "%{customdata:.2f}"}
+        line = {"x": x, "y": np.arcsinh(severity.clip(0)), "customdata": severity, "hovertemplate": "%{customdata:.2f}"}
         lines.append(line | {"mode": "lines", "name": charts.plain(name), "line": style})
-    limit = float(_height(np.array(1.0)))
-    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": limit, "y1": limit}
-    shapes = [across | {"line": {"color": charts.ALARM, "width": 1}}]
+    shapes = [level(float(np.arcsinh(1)))]
     if pd.notna(test["onset"]):
         span = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": test["onset"], "x1": traces["position"].max()}
         label = {"text": "Fault", "textposition": "top left", "font": {"color": charts.QUIET}}
         shapes.append(span | {"fillcolor": charts.BAND, "line": {"width": 0}, "layer": "below", "label": label})
-    ticks = ["limit" if tick == 1 else f"{tick:,.0f}" for tick in _TICKS]
     return charts.figure(
         lines,
         shapes=shapes,
         showlegend=True,
         hovermode="x unified",
         xaxis={"title": {"text": "Minutes into the test" if test["timed"] else "Sample"}},
-        yaxis={"title": {"text": "Severity"}, "tickvals": _height(_TICKS), "ticktext": ticks},
+        yaxis=severity_axis(traces["severity"].to_numpy(float)) | {"title": {"text": "Severity"}},
     )
 
 
 def _outcome_table(outcomes: pd.DataFrame) -> html.Div:
-    from fdd_core.evaluation import wording
-
     def blamed(tag: Any, rank: float) -> str:
         verdict = "" if pd.isna(rank) else " (right)" if rank == 1 else f" (true cause is no. {rank:.0f})"
         return wording.UNKNOWN if pd.isna(tag) else tag + verdict

@@ -38,7 +38,7 @@ class Remarks:
 
 def batch_report(name: str, replay: Replay, origin: dict[str, str], remarks: Remarks | None = None) -> Document:
     """`origin` names the model and the data."""
-    report = Document(words.batch_title(name), " · ".join(origin.values()))
+    report = Document(words.batch_title(name), _subtitle(origin))
     _chapter(report, name, replay, remarks or Remarks())
     return _signed(report, replay.model, origin)
 
@@ -57,7 +57,7 @@ def data_report(model: Model, data: Dataset, origin: dict[str, str]) -> Document
     scored = [Scored.of(name, name, model.replay(run), model.trained_on(run)) for name, run in runs.items()]
     troubled = sorted((it for it in scored if it.suspect), key=lambda it: -(it.severity or 0))
     abnormal, alarmed = sum(it.verdict == "Abnormal" for it in scored), sum(it.alarms > 0 for it in scored)
-    report = Document(f"{len(scored)} batches", " · ".join(origin.values()))
+    report = Document(f"{len(scored)} batches", _subtitle(origin))
     report.verdict(f"{abnormal} of {len(scored)} abnormal", f"{alarmed} raised an alarm.", bool(troubled))
     names, trained = list(runs), [it.trained for it in scored]
     figure = batch_figures.severity_by_batch(names, [it.severity for it in scored], names, trained)
@@ -70,6 +70,10 @@ def data_report(model: Model, data: Dataset, origin: dict[str, str]) -> Document
         report.chapter(words.batch_title(batch.name))
         _chapter(report, batch.name, model.replay(runs[batch.name]), Remarks())
     return report
+
+
+def _subtitle(origin: dict[str, str]) -> str:
+    return " · ".join(f"{what}: {name}" for what, name in origin.items())
 
 
 def _signed(report: Document, model: Model, origin: dict[str, str]) -> Document:

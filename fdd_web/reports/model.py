@@ -29,7 +29,9 @@ def model_report(
     if survey and survey.score_map:
         figure = model_figures.score_plot(survey, survey.score_map, odd)
         report.charts({"Score plot, with its 95% ellipse (hollow: not used for training)": figure}, height=300)
-    report.charts({"Severity, judged by a fit that had not seen it": model_figures.held_out_severity(summary)}, 1, 190)
+    report.charts(
+        {"Severity, judged by a fit that had not seen it": model_figures.held_out_severity(summary, survey)}, 1, 190
+    )
     report.table("training", words.held_out_table(summary))
     if exclusions:
         report.heading("Excluded batches")

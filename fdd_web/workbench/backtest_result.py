@@ -8,7 +8,7 @@ from dash import html
 
 from fdd_core.model.diagnosis import duration
 from fdd_core.workbench.store import lessons
-from fdd_core.workbench.store.standing import GOOD, Standing
+from fdd_core.workbench.store.standing import BAD, GOOD, Standing
 from fdd_core.workspace.jobs import Job
 from fdd_web.context import current_workspace
 from fdd_web.widgets import figure_tile
@@ -63,7 +63,7 @@ def backtest_result(job: Job) -> html.Div:
 def _changed(change: str, rows: list[dict[str, Any]]) -> html.Div:
     own = [((row["Standing"] or "").lower(), row["Cause"]) for row in rows if row["Alarm"] == change]
     good = sum(standing in GOOD for standing, _ in own)
-    bad = sum(standing not in GOOD and (bool(cause) or standing not in ("", "trained on")) for standing, cause in own)
+    bad = sum(standing in BAD or (bool(cause) and standing not in GOOD) for standing, cause in own)
     note = f"{good} in batches known to be good, {bad} in ones known to be bad" if good or bad else None
     return figure_tile(f"Alarms {change.lower()}", len(own), note)
 
@@ -75,10 +75,10 @@ def _timing(leads: list[int], period: float | None) -> str | None:
     return (
         f"typically {duration(abs(lead), period)} {'earlier' if lead > 0 else 'later'}"
         if lead
-        else "typically as early"
+        else "typically at the same moment"
     )
 
 
 def _trained(outcomes: list[dict[str, Any]]) -> str | None:
     count = sum(outcome["trained_on"] for outcome in outcomes)
-    return f"{count} trained one of the versions, which flatters it" if count else None
+    return f"{count} were training data, which raises fewer alarms than new data" if count else None

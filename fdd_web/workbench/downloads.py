@@ -7,10 +7,9 @@ from flask import Blueprint, Response, request
 from werkzeug.utils import secure_filename
 
 from fdd_core.errors import InputError
-from fdd_core.live import journal
 from fdd_core.model.alarms import Alarm
 from fdd_core.workbench.memory import faults_in
-from fdd_core.workbench.store import lab, lessons, notes, surveys, tasks
+from fdd_core.workbench.store import lab, lessons, surveys
 from fdd_core.workbench.store.sources import UnitSource
 from fdd_core.workspace import datasets, models
 from fdd_web.access import requires
@@ -18,8 +17,8 @@ from fdd_web.context import current_workspace, whole_number
 from fdd_web.reports.batch import Remarks, batch_report
 from fdd_web.reports.document import Document
 from fdd_web.reports.model import model_report
-from fdd_web.widgets import local_time
 from fdd_web.workbench.frame import Place
+from fdd_web.workbench.written import comment_rows, exclusion_rows, lab_of
 
 routes = Blueprint("reports", __name__)
 
@@ -70,32 +69,3 @@ def of_batch() -> Document:
     remarks = Remarks(cause_of, comment_rows(place, batch), lab_of(place, batch), outlook, source.is_running(batch))
     origin = {"Model": place.record.label, "Unit" if isinstance(source, UnitSource) else "Data": source.name}
     return batch_report(place.name_of(batch), replay, origin, remarks)
-
-
-def exclusion_rows(model_id: int) -> list[dict[str, str]]:
-    return [
-        {"Batch": it["batch"], "Reason": it["reason"], "By": it["user"], "When": local_time(it["time"])}
-        for it in tasks.exclusions(current_workspace(), model_id)
-    ]
-
-
-def lab_of(place: Place, batch: str) -> dict[str, float]:
-    results = lab.results(current_workspace(), place.source.key)
-    return {quality: values[batch] for quality, values in results.items() if batch in values}
-
-
-def comment_rows(place: Place, batch: str) -> list[dict[str, str]]:
-    """What people wrote of the batch and, on a unit, of its alarms."""
-    workspace = current_workspace()
-    written = [
-        (note["time"], note["user"], ": ".join(filter(None, [(note["judgement"] or "").capitalize(), note["comment"]])))
-        for note in notes.of_batch(workspace, place.source.key, batch)
-    ]
-    if isinstance(place.source, UnitSource):
-        for alarm in journal.find_alarms(workspace, journal.AlarmFilter(run_id=place.source.run(batch)["id"])):
-            written += [
-                (event["time"], event["user"], f"Alarm {alarm['id']} {event['event']}. {event['text']}".strip())
-                for event in journal.alarm_history(workspace, alarm["id"])
-                if event["user"]
-            ]
-    return [{"When": local_time(time), "Who": user, "What": text} for time, user, text in sorted(written)]

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from dash import MATCH, Input, Output, State, ctx, dcc, html, no_update
 
+from fdd_core.workbench.store.standing import BAD
 from fdd_web.access import callback
 from fdd_web.tables import column, csv_download, table
 from fdd_web.widgets import panel
@@ -14,7 +15,8 @@ from fdd_web.workbench.frame import button
 LINK = "_link"  # where the first column leads. Fields that begin with _ are neither shown nor exported
 LETTER, PADDING, WIDEST = 7.2, 40, 420  # pixels
 TICKS = {"rowSelection": {"mode": "multiRow"}, "selectionColumnDef": {"width": 44}}
-STANDING_OUT = {"attention": "['Abnormal', 'Off specification', 'Rejected', 'Lost', 'Gained'].includes(params.value)"}
+NOTABLE = ["Abnormal", "Lost", "Gained", *map(str.capitalize, BAD)]
+STANDING_OUT = {"attention": f"{NOTABLE}.includes(params.value)"}
 
 
 def grid_id(name: Any) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from fdd_web.workbench.batch_figures import (
 )
 
 MOST_LABELS = 12
+LABEL_SIZE = np.array([0.07, 0.09])  # as shares of the plot's width and height
 MOST_TAGS = 40  # along one axis
 MOST_COMPONENTS = 10
 
@@ -33,8 +34,8 @@ def score_plot(survey: Survey, score_map: ScoreMap, odd: Collection[str]) -> Fig
     scores, angle = np.array(score_map.scores), np.linspace(0, 2 * np.pi, 90)
     distance = ((scores / score_map.radii) ** 2).sum(axis=1)
     is_odd = [batch.name in odd for batch in survey.batches]
-    furthest = np.argsort(-distance - 1e9 * np.array(is_odd))[:MOST_LABELS]
-    labelled = {index for index in furthest.tolist() if distance[index] > 1 or is_odd[index]}
+    order = np.lexsort((-distance, [not it.trained for it in survey.batches], np.logical_not(is_odd))).tolist()
+    labelled = _to_label(scores, [index for index in order if distance[index] > 1 or is_odd[index]])
     ellipse = {"x": score_map.radii[0] * np.cos(angle), "y": score_map.radii[1] * np.sin(angle), "mode": "lines"}
     points = {
         "x": scores[:, 0].tolist(),
@@ -63,9 +64,23 @@ def score_plot(survey: Survey, score_map: ScoreMap, odd: Collection[str]) -> Fig
     return charts.figure([ellipse | outline, points], xaxis=x, yaxis=y, margin=BELOW_TOOLBAR)
 
 
-def held_out_severity(summary: dict[str, Any]) -> Figure:
-    names = [run["name"] for run in summary["held_out"]]
-    return severity_by_batch(names, [run["severity"] for run in summary["held_out"]], names)
+def _to_label(scores: np.ndarray, wanted: list[int]) -> set[int]:
+    """Those of `wanted`, in its order, whose label would not cover an earlier one."""
+    room, chosen = LABEL_SIZE * np.ptp(scores, axis=0), list[int]()
+    for index in wanted:
+        if len(chosen) < MOST_LABELS and (np.abs(scores[chosen] - scores[index]) > room).any(axis=1).all():
+            chosen.append(index)
+    return set(chosen)
+
+
+def held_out_severity(summary: dict[str, Any], survey: Survey | None = None) -> Figure:
+    """A batch that the fit left out was in no refit, so its severity is the survey's."""
+    severities = {run["name"]: run["severity"] for run in summary["held_out"]}
+    severities |= (
+        {it.name: it.severity for it in survey.batches if it.name in summary["left_out_batches"]} if survey else {}
+    )
+    names = [name for name in summary["batches"] or severities if name in severities]
+    return severity_by_batch(names, [severities[name] for name in names], names)
 
 
 def alignment(survey: Survey, marked: Collection[str]) -> Figure:

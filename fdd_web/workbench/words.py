@@ -10,12 +10,14 @@ from fdd_core.methods import METHODS
 from fdd_core.model.diagnosis import BAND
 from fdd_core.model.model import Model
 from fdd_core.model.replay import Replay
-from fdd_core.model.scoring import WATCHES
+from fdd_core.model.watches import WATCHES
 from fdd_core.workbench.profiles import SEGMENTS
 from fdd_core.workbench.quality import QualityForecast, Specification
 from fdd_core.workbench.runs import Scored
 from fdd_web.monitor.explanation import whole_batch
 
+OFF_PACE = 4.0  # standard deviations
+LEAST_REACHED = 0.9  # of its course, by a batch that did not end early
 STANDING = {"within": "within specification", "across": "may miss specification", "outside": "out of specification"}
 
 
@@ -120,9 +122,9 @@ def limits_table(model: Model) -> pd.DataFrame:
         {
             "Judges": judged,
             "Statistic": labels.get(name, name.replace("_", " ").capitalize()),
-            "Typical": typical,
-            "Limit": limit,
-            "Counts": "Beyond all good runs" if name in watches else "Yes" if alarms else "Only shown",
+            "Typical": None if name in watches else float(f"{typical:.3g}"),
+            "Limit": float(f"{limit:.3g}"),
+            "Use": "Alarms, far beyond all good runs" if name in watches else "Alarms" if alarms else "Charted only",
         }
         for judged, limits in groups.items()
         for name, typical, limit, alarms in zip(limits.names, limits.typical, limits.limit, limits.alarms, strict=True)

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import fdd_core
 from fdd_core.evaluation import kneader
+from fdd_core.workbench.store import notes
 from fdd_core.workspace import datasets, models
 
 MARKUP = "<b>NMI</b>"
@@ -38,9 +39,14 @@ def test_without_models_it_says_what_to_do(page):
     expect(page.get_by_text("There is no model to compare")).to_be_visible()
 
 
-def test_marking_comparing_and_exporting(page, plant):
+def test_marking_comparing_and_exporting(page, server, plant):
+    notes.add(server.workspace, "data:1", ["K-0011", "K-0012"], "operator", notes.REJECTED)
     page.goto("/compare")
     expect(cell(page, "K-0001", "state")).to_have_text("Training, not tested")
+    expect(cell(page, "K-0011", "state")).to_have_text("Faulty")
+    page.locator('[row-id$="/K-0011"] input').check()
+    page.get_by_role("button", name="Normal").click()
+    expect(cell(page, "K-0011", "state")).to_have_text("Normal")
     set_start(page, "soon")
     expect(cell(page, "K-0013", "state")).to_have_text("Faulty")
     page.get_by_role("button", name="Compare", exact=True).click()
@@ -56,7 +62,8 @@ def test_marking_comparing_and_exporting(page, plant):
     page.get_by_role("button", name="Compare", exact=True).click()
 
     expect(page.locator("#compare-summary tbody tr")).to_have_count(2)
-    expect(page.get_by_text("Tests: 2 normal, 1 with a recorded fault")).to_contain_text("left out: K-0001")
+    expect(page.get_by_text("Tests: 1 normal, 2 with a recorded fault")).to_contain_text("left out: K-0001")
+    page.get_by_role("button", name="Next").click()
     expect(page.locator("#compare-outcome-table tr", has_text=MARKUP)).to_contain_text("Jacket temperature (right)")
     expect(page.locator("#compare-chart .legendtext")).to_have_text([MARKUP, "Classic"])
     page.get_by_role("button", name="Next").click()

@@ -58,6 +58,15 @@ def test_only_new_batches_known_to_be_good_count_towards_drift(workspace):
     assert recent_good(source, 1, batches)[-2:] == ["1-3", "1-4"]
 
 
+def test_a_batch_that_was_excluded_is_not_offered_again(workspace, model):
+    settings = {"excluded": [{"batch": "1-5", "reason": "Leak"}]}
+    second, source = models.add(workspace, model, "Reactor", 1, settings, parent_id=1), open_source(workspace, "data:1")
+    lab.add_results(workspace, source.key, pd.DataFrame({"purity": 99.0}, index=["1-4", "1-5"]))
+    lab.specify(workspace, 1, {"purity": Specification(low=98)})
+    assert Standing.of(source, second).of_batch("1-5") == "excluded"
+    assert recent_good(source, second, source.batches(second)) == ["1-4"]
+
+
 def test_a_batch_is_in_specification_only_when_every_result_is_in():
     limits = {"a": Specification(0, 1), "b": Specification(high=1), "unspecified": Specification()}
     standing = Standing({}, {"a": {"all": 1.0, "some": 0.5, "bad": 2.0}, "b": {"all": 0.0}}, limits)

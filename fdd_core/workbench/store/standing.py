@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from fdd_core.workbench.health import Health
 from fdd_core.workbench.quality import Specification
@@ -10,9 +10,11 @@ from fdd_core.workbench.runs import Scored
 from fdd_core.workbench.store import lab, notes
 from fdd_core.workbench.store.sources import Source
 from fdd_core.workspace import models
+from fdd_core.workspace.workspace import Workspace
 
-IN_SPECIFICATION, OFF_SPECIFICATION = "in specification", "off specification"
+IN_SPECIFICATION, OFF_SPECIFICATION, EXCLUDED = "in specification", "off specification", "excluded"
 GOOD = (notes.ACCEPTED, IN_SPECIFICATION)
+BAD = (notes.REJECTED, OFF_SPECIFICATION, EXCLUDED)
 MOST_FOR_A_REFIT = 40
 
 
@@ -25,9 +27,10 @@ class Standing:
     @classmethod
     def of(cls, source: Source, model_id: int) -> Self:
         workspace, key = source.workspace, source.key
-        return cls(
-            notes.judgements(workspace, key), lab.results(workspace, key), lab.specifications(workspace, model_id)
-        )
+        trained_here = key == f"data:{models.get(workspace, model_id).dataset_id}"
+        excluded = {entry["batch"]: EXCLUDED for entry in exclusions(workspace, model_id) if trained_here}
+        judgements = excluded | notes.judgements(workspace, key)
+        return cls(judgements, lab.results(workspace, key), lab.specifications(workspace, model_id))
 
     def of_batch(self, batch: str) -> str:
         """A person's word wins over the lab's. A batch is in specification once all specified results are in."""
@@ -41,6 +44,15 @@ class Standing:
 
     def good(self, batches: Sequence[Scored]) -> list[Scored]:
         return [batch for batch in batches if self.of_batch(batch.key) in GOOD]
+
+
+def exclusions(workspace: Workspace, model_id: int) -> list[dict[str, Any]]:
+    """Why this version and its forebears were fitted without some batches of its data: batch, reason, user, time."""
+    record, trained = models.get(workspace, model_id), set(models.summary(workspace, model_id)["batches"])
+    found = list(record.settings.get("excluded", []))
+    while record.parent_id and (parent := models.get(workspace, record.parent_id)).dataset_id == record.dataset_id:
+        record, found = parent, [*parent.settings.get("excluded", []), *found]
+    return list({entry["batch"]: entry for entry in found if entry["batch"] not in trained}.values())
 
 
 def health_of(source: Source, model_id: int, batches: Sequence[Scored]) -> Health:

@@ -20,7 +20,7 @@ BACKTEST, REFIT, QUALITY = "backtest", "refit", "quality"
 
 
 def start_refit_without(workspace: Workspace, model_id: int, batches: Sequence[str], reason: str, user: str) -> int:
-    """The reason is stored in the new version's settings, where `exclusions` finds it."""
+    """The reason is stored in the new version's settings, where `standing.exclusions` finds it."""
     record, trained = models.get(workspace, model_id), models.summary(workspace, model_id)["batches"]
     if not (leaving := [batch for batch in batches if batch in trained]):
         raise InputError("None of the selected batches is in the model. Select some that it was trained on.")
@@ -43,15 +43,6 @@ def refit(job: jobs.RunningJob, model_id: int, source: str, changes: dict[str, A
     own = record.settings or {"options": summary["settings"], "quality": summary["qualities"]}
     settings = own | {"method": record.method, "tags": record.tags, "excluded": []} | changes
     return fitting.fit(job, record.name, open_source(job.workspace, source).dataset_id(), settings, record.id)
-
-
-def exclusions(workspace: Workspace, model_id: int) -> list[dict[str, Any]]:
-    """Why this version and its forebears were fitted without some batches of its data: batch, reason, user, time."""
-    record, trained = models.get(workspace, model_id), set(models.summary(workspace, model_id)["batches"])
-    found = list(record.settings.get("excluded", []))
-    while record.parent_id and (parent := models.get(workspace, record.parent_id)).dataset_id == record.dataset_id:
-        record, found = parent, [*parent.settings.get("excluded", []), *found]
-    return list({entry["batch"]: entry for entry in found if entry["batch"] not in trained}.values())
 
 
 def learn_quality(job: jobs.RunningJob, model_id: int, source: str) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from dash import Input, Output, State, dcc, html
 
+from fdd_core.model.diagnosis import duration
 from fdd_core.model.replay import Replay
-from fdd_core.workbench.profiles import profile_of
+from fdd_core.workbench.profiles import LARGEST, profile_of
 from fdd_web import charts
 from fdd_web.access import callback
 from fdd_web.workbench import batch_figures, words
@@ -20,14 +21,15 @@ TAGS_AT_FIRST, MOST_TAGS = 4, 12
 NOTABLE = 2.0  # standard deviations
 
 
-def comparison(place: Place, batches: Sequence[str], against: str | None = None) -> html.Div:
+def differences(place: Place, batches: Sequence[str], against: str | None = None) -> html.Div:
     """One to a page."""
     shown = list(batches[:MOST_BATCHES])
     replays = _replays(place, [*shown, against] if against else shown)
-    table, sizes = _differences([replays[batch] for batch in shown], replays[against] if against else None)
+    table, sizes = _profiles([replays[batch] for batch in shown], replays[against] if against else None)
     other = words.batch_title(against) if against else "normal"
-    findings = "; ".join(_findings(table, sizes)) or f"no tag stays more than {NOTABLE:g} SD away"
-    some = f" This is of the first {MOST_BATCHES} of the {len(batches)} selected." * (len(batches) > MOST_BATCHES)
+    timing = _timing(replays[shown[0]]) if len(shown) == 1 and not against else []
+    findings = "; ".join(timing + _findings(table, sizes)) or f"no tag stays more than {NOTABLE:g} SD away"
+    some = f" The first {MOST_BATCHES} of the {len(batches)} are shown." * (len(batches) > MOST_BATCHES)
     mapped, first = table.iloc[:, :MOST_MAPPED_TAGS], list(table.columns[:TAGS_AT_FIRST])
     heat = charts.graph(batch_figures.differences_map(mapped), 20 * mapped.shape[1] + 60, toolbar=False)
     tags = dcc.Dropdown(place.model.tags, first, multi=True, id="comparison-tags", placeholder="Choose tags to chart")
@@ -48,13 +50,13 @@ def _key(place: Place, replays: dict[str, Replay], explained: bool) -> html.Div:
     """Batches that were selected together may each have their own cause."""
     entries = []
     for number, (name, replay) in enumerate(replays.items()):
-        own = _findings(*_differences([replay], None))[:1] if explained else []
+        own = (_timing(replay) + _findings(*_profiles([replay], None)))[:1] if explained else []
         colour = html.I(style={"background": batch_figures.colour_of(number)})
         entries.append(html.Span([colour, ": ".join([place.name_of(name), *own])]))
     return html.Div([*entries, html.Span([html.I(className="band"), "normal band"])], className="colour-key")
 
 
-def _differences(replays: list[Replay], other: Replay | None) -> tuple[pd.DataFrame, pd.Series]:
+def _profiles(replays: list[Replay], other: Replay | None) -> tuple[pd.DataFrame, pd.Series]:
     """Segments x tags, and each tag's root mean square; the largest first."""
     table = _mean_profile(replays) - (_mean_profile([other]) if other else 0)
     # Sample by sample where that can be done, since noise and spikes vanish in a segment's mean.
@@ -79,12 +81,25 @@ def _findings(table: pd.DataFrame, sizes: pd.Series) -> list[str]:
     parts = []
     for tag, course in table.iloc[:, :3].items():
         worst = int(course.abs().to_numpy().argmax())
-        when = f" at {worst / len(course):.0%} to {(worst + 1) / len(course):.0%}" if len(course) > 1 else ""
+        when = f" at {(worst + 1) / len(course):.0%} of the batch" if len(course) > 1 else ""
+        size = f"over {LARGEST:g}" if abs(course[worst]) >= LARGEST else f"{abs(course[worst]):.1f}"
         if abs(course[worst]) >= max(NOTABLE, sizes[tag] / 2):
-            parts.append(f"{tag} is {abs(course[worst]):.1f} SD {'high' if course[worst] > 0 else 'low'}{when}")
+            parts.append(f"{tag} is {size} SD {'high' if course[worst] > 0 else 'low'}{when}")
         elif sizes[tag] >= NOTABLE:
             parts.append(f"{tag} scatters by {sizes[tag]:.1f} SD")
     return parts
+
+
+def _timing(replay: Replay) -> list[str]:
+    """A batch that is odd in its pace can have every tag in its band."""
+    if not replay.model.is_batch:
+        return []
+    place, period = replay.step.placement, replay.model.period
+    if place.progress[-1] < words.LEAST_REACHED:
+        return [f"it has only reached {place.progress[-1]:.0%} of the usual course"]
+    lag = float(place.lag[place.pace.argmax()])
+    off_pace = f"it ran {duration(abs(lag), period)} {'behind' if lag > 0 else 'ahead of'} the usual pace"
+    return [off_pace] if place.pace.max() > words.OFF_PACE else []
 
 
 def _overlays(replays: dict[str, Replay], tags: list[str]) -> list[Any]:
