@@ -1,9 +1,11 @@
 """How quick the dashboard is in Chromium, on a workspace of 1,000 batches, 100 models and 100,000 alarms.
 
+It begins with the first use after an install, on an empty workspace and with nothing compiled yet.
 Run it with the test extras installed: python benchmarks/browser.py
 """
 
 import argparse
+import os
 import re
 import shutil
 import statistics
@@ -17,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, ViewportSize, sync_playwright
 
 import fdd_core
 from fdd_core.workspace import datasets, models
@@ -25,6 +27,7 @@ from fdd_core.workspace.workspace import Workspace
 
 APP = Path(__file__).resolve().parents[1] / "app.py"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+SCREEN: ViewportSize = {"width": 1366, "height": 768}
 LONG_BATCH = "/monitor?model=1&data=1&batch=6"
 # Each page, with what is on the screen once it can be used.
 PAGES = {
@@ -82,16 +85,32 @@ def fill(workspace: Workspace) -> None:
 
 
 @contextmanager
-def serving(workspace: Path) -> Iterator[str]:
+def serving(workspace: Path, **environment: str) -> Iterator[str]:
     began = time.perf_counter()
     command = [sys.executable, str(APP), "--port", "0", "--workspace", str(workspace)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as server:
         try:
             url = re.search(r"running at (\S+) ", server.stdout.readline())[1]
             print(f"Server up in {time.perf_counter() - began:.2f} s")
             yield url
         finally:
             server.kill()
+
+
+def time_first_use(page: Page, look: float = 4) -> None:
+    """The user looks at each page for `look` seconds before clicking."""
+    steps = [
+        ("/", "Load the demo plant", ".tag-trace .scatterlayer path"),
+        ("/models/new?data=1", "Fit the model", "text=False alarms to expect"),
+    ]
+    for address, button, outcome in steps:
+        page.goto(address)
+        page.get_by_role("button", name=button).first.wait_for()
+        page.wait_for_timeout(look * 1000)
+        began = time.perf_counter()
+        page.get_by_role("button", name=button).first.click()
+        page.wait_for_selector(outcome, state="attached", timeout=120_000)
+        print(f"First use, from a click on {button!r} to its result: {time.perf_counter() - began:.1f} s")
 
 
 def time_pages(page: Page) -> None:
@@ -155,10 +174,13 @@ def main() -> None:
     parser.add_argument("--updates", type=int, default=150, help="redraws of the live view (default: 150)")
     updates = parser.parse_args().updates
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, sync_playwright() as playwright:
-        fill(Workspace(folder))
-        with serving(Path(folder)) as url:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-            page = browser.new_page(base_url=url, viewport={"width": 1366, "height": 768})
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        with serving(Path(folder, "empty"), NUMBA_CACHE_DIR=str(Path(folder, "compiled"))) as url:
+            time_first_use(page := browser.new_page(base_url=url, viewport=SCREEN))
+            page.close()
+        fill(Workspace(Path(folder, "full")))
+        with serving(Path(folder, "full")) as url:
+            page = browser.new_page(base_url=url, viewport=SCREEN)
             time_pages(page)
             time_clicks(page)
             time_replay(page)

@@ -7,6 +7,7 @@ a row per batch) and `options`. They are stored with the model, so that a refit 
 from typing import Any
 
 import fdd_core
+from fdd_core.evaluation import kneader
 from fdd_core.workspace import datasets, jobs, models, preparation
 from fdd_core.workspace.workspace import Workspace
 
@@ -28,6 +29,13 @@ def start(
         settings=settings,
         parent_id=parent_id,
     )
+
+
+def rehearse() -> None:
+    """A tiny fit, which loads the numerical code, or compiles it after an install."""
+    batches = kneader.simulate(5)
+    few_rows = batches.with_frame(batches.frame[::10].reset_index(drop=True))
+    fdd_core.fit(few_rows).contributions(few_rows)
 
 
 def fit(job: jobs.RunningJob, name: str, dataset_id: int, settings: dict[str, Any], parent_id: int | None) -> int:

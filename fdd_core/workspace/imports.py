@@ -81,6 +81,10 @@ def start(
     return jobs.start(workspace, KIND, f"Importing {name}", run, **arguments)
 
 
+def rehearse() -> None:
+    """Importing this module is all that an import waits for."""
+
+
 def run(job: jobs.RunningJob, token: str, profile: dict[str, Any], name: str, into: int | None, save_as: str) -> int:
     workspace, waited_at = job.workspace, _upload(job.workspace, token)
     held = waited_at.rename(job.folder / "upload")  # whatever ends the job now also removes the upload

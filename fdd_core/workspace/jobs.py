@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,11 @@ from fdd_core.workspace.workspace import Workspace
 
 REPORT_EVERY = 0.1  # seconds
 CANCEL_CHECK_EVERY = 0.2
+STANDBY_LIFE = 600
 INTERRUPTED = "The server stopped before this was done. Start it again."
+
+_standing_by: dict[tuple[Path, str], subprocess.Popen] = {}  # by workspace and kind of job
+_standby_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -70,10 +74,20 @@ def start(workspace: Workspace, kind: str, title: str, task: Callable[..., Any],
     with workspace.transaction() as connection:
         (job_id,) = connection.execute(
             "INSERT INTO jobs (kind, title, task, arguments, started) VALUES (?, ?, ?, ?, ?) RETURNING id",
-            (kind, title, f"{task.__module__}:{task.__name__}", json.dumps(arguments), time.time()),
+            (kind, title, _name_of(task), json.dumps(arguments), time.time()),
         ).fetchone()
-    threading.Thread(target=_supervise, args=(workspace, job_id), daemon=True).start()
+    threading.Thread(target=_supervise, args=(workspace, kind, job_id), daemon=True).start()
     return job_id
+
+
+def get_ready(workspace: Workspace, kind: str, rehearsal: Callable[[], Any]) -> None:
+    """While the user fills in a form, the next job's process starts and rehearses: it imports, and compiles."""
+    with _standby_lock:
+        if (workspace.path, kind) not in _standing_by:
+            process = _standing_by[workspace.path, kind] = _process(workspace, _name_of(rehearsal))
+            dismissal = threading.Timer(STANDBY_LIFE, _dismiss, (workspace, kind, process))
+            dismissal.daemon = True
+            dismissal.start()
 
 
 def get(workspace: Workspace, job_id: int) -> Job:
@@ -123,11 +137,33 @@ def _update(workspace: Workspace, job_id: int, **fields: Any) -> bool:
         return connection.execute(sql, (*fields.values(), job_id)).rowcount > 0
 
 
-def _supervise(workspace: Workspace, job_id: int) -> None:
-    # The process imports from where this one does, and (-P) not from the working folder, where users' files lie.
-    command = [sys.executable, "-P", "-m", __name__, str(workspace.path), str(job_id)]
+def _name_of(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}:{function.__name__}"
+
+
+def _process(workspace: Workspace, *rehearsal: str) -> subprocess.Popen:
+    """It reads its job's id from its input, and ends if that closes first, as it does when the server stops."""
+    # It imports from where this process does, and (-P) not from the working folder, where users' files lie.
+    command = [sys.executable, "-P", "-m", __name__, str(workspace.path), *rehearsal]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, env=environment)
+
+
+def _dismiss(workspace: Workspace, kind: str, process: subprocess.Popen) -> None:
+    with _standby_lock:
+        if _standing_by.get((workspace.path, kind)) is not process:
+            return
+        del _standing_by[workspace.path, kind]
+    process.communicate()
+
+
+def _supervise(workspace: Workspace, kind: str, job_id: int) -> None:
+    with _standby_lock:
+        ready = _standing_by.pop((workspace.path, kind), None)
     try:
-        with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}) as process:
+        with ready if ready and ready.poll() is None else _process(workspace) as process:
+            assert process.stdin
+            process.stdin.write(b"%d\n" % job_id)
             while process.poll() is None:
                 if get(workspace, job_id).state == "cancelled":
                     process.kill()
@@ -154,4 +190,9 @@ def _work(workspace: Workspace, job_id: int) -> None:
 
 
 if __name__ == "__main__":
-    _work(Workspace(sys.argv[1]), int(sys.argv[2]))
+    with suppress(KeyboardInterrupt):
+        for name in sys.argv[2:]:
+            with suppress(Exception):  # whatever is wrong, the job itself will report
+                pkgutil.resolve_name(name)()
+        if line := sys.stdin.readline():
+            _work(Workspace(sys.argv[1]), int(line))

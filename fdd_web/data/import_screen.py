@@ -12,7 +12,7 @@ from fdd_core.data.exports.importing import Export, Reading
 from fdd_core.data.numbers import Question
 from fdd_core.data.profile import COLUMN_ROLES, FILE_KINDS, LAYOUTS, Profile
 from fdd_core.errors import InputError
-from fdd_core.workspace import imports
+from fdd_core.workspace import imports, jobs
 from fdd_web.access import callback, record
 from fdd_web.context import current_workspace, href, navigate
 from fdd_web.data.words import counted, duration, file_size, for_the_screen
@@ -61,6 +61,7 @@ def import_screen(token: str, start: dict[str, Any], name: str = "", into: int |
     """`start` is the JSON of the profile to begin with."""
     workspace = current_workspace()
     paths = imports.uploaded(workspace, token)
+    jobs.get_ready(workspace, imports.KIND, imports.rehearse)
     what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
     actions = [
         dbc.Button("Discard", id="import-discard", color="secondary", outline=True),
@@ -211,7 +212,7 @@ def _table(export: Export) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
 def _texts(values: pd.Series) -> pd.Series:
     if values.dtype.kind == "M":  # the month in words shows at a glance whether day and month were swapped
         return values.dt.strftime("%d %b %Y %H:%M:%S %Z").str.strip()
-    text = values.map("{:.8g}".format) if values.dtype.kind == "f" else values.astype("str")
+    text = values.map("{:z.8g}".format) if values.dtype.kind == "f" else values.astype("str")
     return text.where(values.notna(), "gap")
 
 

@@ -10,7 +10,7 @@ from fdd_core.errors import InputError
 from fdd_core.methods import METHODS
 from fdd_core.methods.options import Option, resolve
 from fdd_core.model.settings import method_named, options_of
-from fdd_core.workspace import datasets, fitting, preparation
+from fdd_core.workspace import datasets, fitting, jobs, preparation
 from fdd_web import widgets
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
@@ -34,6 +34,8 @@ class Draft:
 
 def fit_form(draft: Draft) -> html.Div:
     data = datasets.get(current_workspace(), draft.dataset_id)
+    if allowed("engineer"):
+        jobs.get_ready(current_workspace(), fitting.KIND, fitting.rehearse)
     panels = [_choices(draft, data), _batches(draft, data), _tags(draft, data)]
     return html.Div([*panels, dcc.Store(id="fit-draft", data=vars(draft))], className="fit-form")
 

@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from fdd_core.workspace import jobs
+import fdd_core
+from fdd_core.workspace import fitting, jobs
 from fdd_core.workspace.workspace import Workspace
 
 TASKS = """
@@ -12,6 +13,15 @@ from fdd_core import InputError
 
 def double(job, number):
     return {"twice": 2 * number}
+
+rehearsed = False
+
+def rehearse():
+    global rehearsed
+    rehearsed = True
+
+def was_rehearsed(job):
+    return rehearsed
 
 def refuse(job):
     (job.folder / "half-written").touch()
@@ -100,3 +110,16 @@ def test_a_job_that_has_stored_its_outcome_cannot_be_cancelled(workspace, orphan
         pass
     jobs.cancel(workspace, orphan.id)
     assert jobs.get(workspace, orphan.id).state == "running"
+
+
+def test_the_next_job_of_its_kind_takes_the_process_that_got_ready(workspace, tasks):
+    jobs.get_ready(workspace, "sums", tasks.rehearse)
+    started = (jobs.start(workspace, kind, "Asking", tasks.was_rehearsed) for kind in ("other", "sums", "sums"))
+    assert [jobs.wait(workspace, job_id).result for job_id in started] == [False, True, False]
+
+
+def test_a_fit_rehearses_on_data_that_it_accepts(monkeypatch):
+    models, fit = [], fdd_core.fit
+    monkeypatch.setattr(fdd_core, "fit", lambda data: models.append(fit(data)) or models[0])
+    fitting.rehearse()
+    assert models[0].is_batch
