@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         {
             "tag": tag.tag,
             "unit": dataset.units.get(tag.tag, ""),
-            "values": ", ".join(tag.states[:4]) if tag.low is None else f"{tag.low:.6g} to {tag.high:.6g}",
+            "values": tag.values,
             "coverage": f"{tag.coverage:.1%}",
             "became gaps": sum(export.report.gaps.get(tag.tag, {}).values()),
             "concern": tag.concern,

@@ -13,7 +13,8 @@ ROW_HEIGHT = 34
 
 def column(name: str, header: str, number: str | None = None, link: str | None = None, **more: Any) -> dict[str, Any]:
     """`number` is a d3 format such as ".1%"; `link` is the field of a row that holds the cell's address."""
-    definition: dict[str, Any] = {"field": name, "headerName": header}
+    # The grid would guess a type from the first row, and blank every cell that does not fit it.
+    definition: dict[str, Any] = {"field": name, "headerName": header, "cellDataType": "number" if number else False}
     if number:
         formatter = f"params.value == null ? '' : d3.format('{number}')(params.value)"
         definition |= {"type": "rightAligned", "valueFormatter": {"function": formatter}}
@@ -37,6 +38,7 @@ def table(
         "suppressFieldDotNotation": True,  # tag names hold dots
         "enableCellTextSelection": True,
         "animateRows": False,
+        "localeText": {"noRowsToShow": "Nothing to show"},
     }
     return dash_ag_grid.AgGrid(
         rowData=rows,

@@ -20,7 +20,7 @@ dash.register_page(__name__, path="/data", name="Data", nav="top", order=3, icon
 
 COLUMNS = [
     column("name", "Data set", link="address", flex=3, filter=True),
-    column("batches", "Batches", type="rightAligned", cellDataType=False),
+    column("batches", "Batches", type="rightAligned"),
     column("tags", "Tags", number=",", maxWidth=90),
     column("rows", "Rows", number=","),
     column("period", "Every", type="rightAligned", sortable=False, maxWidth=100),

@@ -23,6 +23,12 @@ class TagHealth:
     states: list[str]  # empty for a tag of numbers
     concern: str  # the worst of these in a few words; empty where there is none
 
+    @property
+    def values(self) -> str:
+        if self.low is None or self.high is None:
+            return ", ".join(self.states)
+        return f"{self.low:z.5g}" + (f" to {self.high:z.5g}" if self.high > self.low else "")
+
 
 def health_of(dataset: Dataset) -> list[TagHealth]:
     return [_health(tag, dataset.frame[tag]) for tag in dataset.tags]
@@ -43,12 +49,12 @@ def _health(tag: str, column: pd.Series) -> TagHealth:
         "No values": not len(known),
         "Constant": flat == len(known),
         f"{1 - coverage:.0%} missing": coverage < 0.9,
-        f"Flat for {flat / max(len(known), 1):.0%} of the time": is_analogue and flat > max(30, 0.1 * len(known)),
+        f"Flat {flat / max(len(known), 1):.0%} of the time": is_analogue and flat > max(30, 0.1 * len(known)),
         "Has spikes": spikes > 0,
     }
     low, high = (float(known.min()), float(known.max())) if len(known) and not states else (None, None)
     concern = next(filter(concerns.get, concerns), "")
-    return TagHealth(tag, coverage, len(gaps), int(gaps.max(initial=0)), flat, spikes, low, high, states[:20], concern)
+    return TagHealth(tag, coverage, len(gaps), int(gaps.max(initial=0)), flat, spikes, low, high, states[:8], concern)
 
 
 def _run_lengths(flags: np.ndarray) -> np.ndarray:

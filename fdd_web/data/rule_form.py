@@ -46,7 +46,10 @@ def rule_form(rule: CutRule, columns: list[str], real_times: bool) -> html.Div:
         _part("gaps", number("phase_gap", "A new phase after a gap of")),
         _part("table", *_spans("phase", rule.phase_table)),
     ]
-    panels = [panel("Batches", *batches, className="cut-rule"), panel("Phases", *phases, className="cut-rule")]
+    panels = [
+        panel("Cut batches by", *batches, className="cut-rule"),
+        panel("Cut phases by", *phases, className="cut-rule"),
+    ]
     return html.Div(panels, className="data-columns")
 
 
@@ -93,7 +96,7 @@ def _phases(phases: list[Phase], tags: list[str]) -> html.Div:
 
 
 def _spans(role: str, spans: list[Span]) -> list[Any]:
-    text: dict[str, Any] = {"editable": True, "cellClass": "editable", "cellDataType": False}
+    text: dict[str, Any] = {"editable": True, "cellClass": "editable"}
     columns = [column("name", role.title(), **text), column("start", "Start", **text), column("end", "End", **text)]
     options = {"rowSelection": {"mode": "multiRow"}, "stopEditingWhenCellsLoseFocus": True}
     button = {"color": "secondary", "outline": True, "size": "sm"}

@@ -37,3 +37,7 @@ def span_of(record: DatasetRecord) -> str:
 def for_the_screen(message: object) -> str:
     """A refusal without its hints on command-line options."""
     return re.sub(r" \(--[^)]*\)", "", str(message))
+
+
+def batch_title(name: str) -> str:
+    return f"Batch {name}" if name.isdecimal() else name

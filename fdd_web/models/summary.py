@@ -11,6 +11,7 @@ from fdd_core.model.layout import listed
 from fdd_core.workspace.models import ModelRecord
 from fdd_web import charts
 from fdd_web.context import href
+from fdd_web.data.words import batch_title
 from fdd_web.tables import column, table
 from fdd_web.widgets import figure_tile, local_time, panel, status
 
@@ -49,8 +50,9 @@ def odd_batches(record: ModelRecord, summary: Summary, has_data: bool) -> dbc.Al
     if not summary["odd_batches"]:
         return None
     items = [
-        html.Li([dcc.Link(name, href=_replay(record, name)) if has_data else name, f" differs most in {tag}."])
+        html.Li([dcc.Link(title, href=_replay(record, name)) if has_data else title, f" differs most in {tag}."])
         for name, tag in summary["odd_batches"].items()
+        for title in [batch_title(name)]
     ]
     if summary["left_out_batches"]:
         outcome: Any = "They were left out, so they do not blunt the model."
@@ -82,7 +84,9 @@ def held_out_chart(summary: Summary) -> html.Section:
         "yaxis": {"tickformat": ".0%", "range": [0, 1.05 * max(*shares, USABLE_RATE)], "nticks": 6},
     }
     each = "batch" if is_batch else "block of time"
-    note = html.Span(f"Each {each} was scored by a refit that had not seen it.", className="quiet")
+    note = html.Span(
+        f"Each {each} was scored by a refit that had not seen it. Amber is over {USABLE_RATE:.0%}.", className="quiet"
+    )
     return panel("Samples over the limit", charts.graph(charts.figure([bars], **axes), 220, toolbar=False), tools=note)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fdd_core.methods.base import Statistic
 from fdd_core.model.replay import Replay
-from fdd_core.model.scoring import PACE, WATCHES
+from fdd_core.model.watches import PACE, WATCHES
 from fdd_web import charts
 from fdd_web.charts import plain
 from fdd_web.monitor.events import spells

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdd_core.model.replay import Replay
-from fdd_core.model.scoring import PACE
 from fdd_core.model.tracking import OFF_BEYOND
+from fdd_core.model.watches import PACE
 
 # Shorter gaps are only marked on the charts, and a mode that lasts less is no change of mode.
 FEWEST_SAMPLES = 3

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from fdd_core.workspace import datasets, models
 from fdd_web.context import whole_number
+from fdd_web.data.words import batch_title
 from fdd_web.monitor.feed import Feed, Run
 
 CELLS_A_PART = 2_000_000
@@ -30,7 +31,7 @@ class StoredFeed(Feed):
         if record.batch_count:
             title = self.query.get("batch", "")
             data = datasets.load_batch(self.workspace, record.id, title)
-            title = f"Batch {title}" if title.isdecimal() else title
+            title = batch_title(title)
         else:
             parts = parts_of(record)
             rows = parts[min(whole_number(self.query.get("part", 0)), len(parts) - 1)]

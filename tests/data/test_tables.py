@@ -10,7 +10,7 @@ from fdd_core import Dataset, InputError
 from fdd_core.data.appending import append
 from fdd_core.data.cutting import Cutter, cut
 from fdd_core.data.exports.lines import LineReader
-from fdd_core.data.exports.spans import spans_within
+from fdd_core.data.exports.spans import read_spans, spans_within
 from fdd_core.data.grid import Grid, lay_ticks, to_period
 from fdd_core.data.health import health_of
 from fdd_core.data.profile import Profile
@@ -170,3 +170,14 @@ def test_health_finds_what_was_planted():
     fine, spiky, stuck, gappy, constant = health_of(Dataset(frame.assign(constant=1.0)))
     assert (fine.concern, spiky.spikes, stuck.longest_flat, constant.concern) == ("", 2, 100, "Constant")
     assert (gappy.coverage, gappy.gaps, gappy.longest_gap, gappy.concern) == (0.8, 1, 100, "20% missing")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lot,Start date,Start time,End date,End time\nA,2024-03-14,22:00,2024-03-15,01:30\nB,2024-03-15,02:00,,\n",
+        "Date;Lot;From;To\n14.03.2024;A;22:00;01:30\n15.03.2024;B;02:00;\n",
+    ],
+)
+def test_a_batch_log_with_dates_and_times_apart(write, text):
+    assert read_spans(write(text)) == [Span("A", "2024-03-14 22:00:00", "2024-03-15 01:30:00")]

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fdd_core.data.cells import label_of
@@ -10,11 +11,11 @@ from fdd_core.data.cutting import axis_of, zone_of
 from fdd_core.data.dataset import Dataset, role_of
 from fdd_core.data.exports import files
 from fdd_core.data.exports.dialect import kind_of
-from fdd_core.data.exports.header import read_header
+from fdd_core.data.exports.header import Header, read_header
 from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.data.rules import Span
-from fdd_core.data.times import DAY, SECOND, Stamps, format_of_numbers, stamps_of
+from fdd_core.data.times import DAY, SECOND, Stamps, format_of_numbers, kind_of_time, stamps_of
 from fdd_core.errors import InputError
 
 MAX_SPANS = 100_000
@@ -32,13 +33,17 @@ def read_spans(path: str | Path, role: str = "batch", day_first: bool | None = N
     width = len(header.columns)
     rows = [(cells + [""] * width)[:width] for _, cells in header.dialect.split(lines) if any(cells)]
     table = pd.DataFrame(rows, columns=header.columns, dtype="str")
-    edges = _edge_columns(header.sample)
-    both = pd.concat([table[column] for column in edges], ignore_index=True)
-    is_text = kind_of(next(filter(None, both))) == "time"
+    edges = _edge_columns(header)
+    both = pd.concat([table[first].str.cat(table[rest], sep=" ").str.strip() for first, *rest in edges])
+    both = both.where(pd.concat([table[columns[-1]] != "" for columns in edges]).to_numpy(), "")
+    is_text = kind_of(next(filter(None, both), "")) == "time"
     numbers = pd.to_numeric(both.str.replace(",", "."), errors="coerce").to_numpy(float)
     stamps = stamps_of(both, "text" if is_text else format_of_numbers(numbers), header.decimal)
+    if len(edges[1]) > 1 and edges[0][0] == edges[1][0]:  # under one date, an earlier end is on the next day
+        starts, ends = np.split(stamps.day_first, 2)
+        stamps = stamps.later_by(np.r_[np.zeros(len(table)), DAY * (ends < starts)])
     moments = _moments(stamps, day_first)
-    others = [column for column in header.columns if column not in edges]
+    others = [column for column in header.columns if column not in edges[0] + edges[1]]
     named = next((it for it in others if role_of(it) == role), others[0] if others else None)
     names = [label_of(it) for it in table[named]] if named else [None] * len(table)
     spans = [
@@ -47,7 +52,7 @@ def read_spans(path: str | Path, role: str = "batch", day_first: bool | None = N
         if start is not None and end is not None
     ]
     if not spans:
-        raise InputError(f"No row has both a start ({edges[0]}) and an end ({edges[1]}). Check the table.")
+        raise InputError(f"No row has both a start ({edges[0][-1]}) and an end ({edges[1][-1]}). Check the table.")
     return spans
 
 
@@ -67,16 +72,19 @@ def spans_within(path: str | Path, role: str, dataset: Dataset) -> list[Span]:
     return readings[inside[1] > inside[0]]
 
 
-def _edge_columns(sample: dict[str, list[str]]) -> list[str]:
-    kinds = {column: {kind_of(cell) for cell in cells} for column, cells in sample.items()}
-    timed = [column for column in sample if "time" in kinds[column]]
-    usable = timed or [column for column in sample if "number" in kinds[column]]
-    named = [[column for column in usable if re.search(words, column)] for words in _EDGES]
-    if len(named[0]) == len(named[1]) == 1 and named[0] != named[1]:
-        return named[0] + named[1]
-    if len(timed) != 2:
+def _edge_columns(header: Header) -> list[list[str]]:
+    """The columns of the start, and those of the end: one each, or a date and a time of day."""
+    timed = [column for column in header.columns if "time" in map(kind_of, header.sample[column])]
+    usable = timed or [column for column in header.columns if header.kinds[column] == "number"]
+    clocks = [column for column in timed if "clock" in map(kind_of_time, header.sample[column])]
+    dates = [column for column in timed if column not in clocks]
+    edges = [sorted((it for it in usable if re.search(words, it)), key=clocks.__contains__) for words in _EDGES]
+    edges = [dates[:1] + edge if edge[:1] and edge[0] in clocks else edge for edge in edges]
+    if edges[0] != edges[1] and all(len(edge) == 1 or len(edge) == 2 and edge[1] in clocks for edge in edges):
+        return edges
+    if len(timed) != 2 or len(clocks) == 1:
         raise InputError("The table needs one column of start times and one of end times. Name them Start and End.")
-    return timed
+    return [[column] for column in timed]
 
 
 def _moments(stamps: Stamps, day_first: bool | None) -> list[str | float | None]:
