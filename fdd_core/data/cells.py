@@ -49,7 +49,7 @@ class Cells:
 
     @classmethod
     def of_text(cls, column: pd.Series | np.ndarray) -> "Cells":
-        codes, found = pd.factorize(column)
+        codes, found = (np.zeros(1, np.int32), column) if len(column) == 1 else pd.factorize(column)  # a live row
         return cls._merged(None, [(codes, [numbers.tidy(label_of(it) or "") for it in found])])
 
     @classmethod
