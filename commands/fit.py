@@ -51,6 +51,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Expect {summary['false_alarm_rate']:.1%} of new normal samples over the limit ({low:.1%} to {high:.1%}).")
     for name, tag in summary["odd_batches"].items():
         print(f"Batch {name} is odd in {tag}" + (", and was left out." if name in summary["left_out_batches"] else "."))
+    if summary["upset_tags"]:
+        print(f"That counts one-off upsets in {', '.join(summary['upset_tags'])}. Leave out those tags or times.")
     if summary["empty_tags"]:
         print(f"Left out for having no values: {', '.join(summary['empty_tags'])}.")
 

@@ -15,6 +15,7 @@ from fdd_core.stored import Stored
 MOST_STRETCHES = 24
 MOST_MATRIX_CELLS = 4_000_000  # fewer stretches where there are very many tags
 MOST_CELLS_TO_LEARN_FROM = 4_000_000
+MOST_ROWS_A_REGIME = 25_000
 CLIP = 4.0  # outliers count as this many standard deviations when relations are learnt
 WHOLE_BATCH_SHARE = 0.2  # of the whole batch's covariance in each stretch's
 SHRINKAGE = (0.008, 0.008, 0.5)  # by channel, towards independent tags
@@ -85,7 +86,8 @@ class Relations(Stored):
         modes = Modes.fit(training) if len(training.modes) > 1 and not length else None
         stretches = max(1, min(MOST_STRETCHES, length // 3, MOST_MATRIX_CELLS // tags**2))
         count = stretches if length else len(training.modes)
-        step = sum(run.z.size for run in training.runs) // MOST_CELLS_TO_LEARN_FROM + 1
+        most_rows = min(MOST_CELLS_TO_LEARN_FROM // tags, MOST_ROWS_A_REGIME * count)
+        step = sum(len(run.z) for run in training.runs) // most_rows + 1
         parts = []
         for number, run in enumerate(training.runs):
             mode = run.mode if modes and run.mode is not None else np.zeros(len(run.z), np.int64)
@@ -108,8 +110,11 @@ class Relations(Stored):
         """Regimes x channels x tags: one over each tag's standard error given the others."""
         return np.sqrt(np.einsum("rctt->rct", self.precision))
 
+    def stretch(self, position: np.ndarray) -> np.ndarray:
+        return position * len(self.precision) // max(self.positions, 1)
+
     def errors(self, rows: Rows, state: State) -> Errors:
-        z, regime = rows.z, rows.position * len(self.precision) // max(self.positions, 1)
+        z, regime = rows.z, self.stretch(rows.position)
         mode = np.zeros(len(z), np.int64)
         if self.modes:
             regime = mode = self.modes.follow(rows, state)

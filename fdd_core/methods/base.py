@@ -45,6 +45,9 @@ class Rows:
     mode: np.ndarray | None = None  # index into Training.modes; known at fit only
     quality: np.ndarray | None = None  # samples x qualities in their own units, NaN where unmeasured; at fit only
 
+    def take(self, rows: slice) -> "Rows":
+        return Rows(**{name: None if part is None else part[rows] for name, part in vars(self).items()})
+
 
 @dataclass(frozen=True)
 class Training:
@@ -93,6 +96,7 @@ class Method(Stored, ABC):
     uses_modes: ClassVar[bool] = False  # modes are found where no column names them, and every fold holds each one
     leaves_out_odd: ClassVar[bool] = False  # odd training batches are not only pointed out
     alarms_when_stuck: ClassVar[bool] = False  # a restless tag that freezes is a fault as well as a data alert
+    most_spread: ClassVar[float] = np.inf  # of the held-out runs' log levels, that its limit makes room for
 
     @classmethod
     def settle(cls, training: Training, options: Options) -> Options:

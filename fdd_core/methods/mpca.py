@@ -36,7 +36,8 @@ class Mpca(Method):
     name = "mpca"
     title = "Multiway PCA"
     purpose = "The industry's usual batch model: it compares the whole course of a batch with the good ones."
-    statistics = T2_AND_SPE
+    # A batch keeps its T2 from start to end, so a few batches say little of its tail, and SPE would pay for that.
+    statistics = (replace(T2_AND_SPE[0], leniency=4), T2_AND_SPE[1])
     views = SPE_AND_T2_VIEWS
     options = (COMPONENTS,)
     needs_batches = True

@@ -1,5 +1,6 @@
 """Limits from held-out values, and the one mapping from any statistic to severity."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,8 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from fdd_core.methods.base import Statistic
+from fdd_core.methods.base import Method
+from fdd_core.methods.quantiles import quantile
 from fdd_core.stored import Stored
 
 Values = dict[str, np.ndarray]  # statistic -> its values in one held-out run
@@ -43,17 +45,18 @@ class Limits(Stored):
         return Limits([*self.names, name], *parts)
 
     @classmethod
-    def from_held_out(cls, runs: list[Values], declared: tuple[Statistic, ...], confidence: float) -> Self:
+    def from_held_out(cls, runs: list[Values], method: type[Method], confidence: float) -> Self:
         """Limits that hold for the alarm as a whole: all statistics share the one false-alarm budget."""
-        names, by_name = list(runs[0]), {statistic.name: statistic for statistic in declared}
+        names, by_name = list(runs[0]), {statistic.name: statistic for statistic in method.statistics}
         pooled = np.array([np.concatenate([run[name] for run in runs]) for name in names])
         typical, highest = np.quantile(pooled, [0.5, 1], axis=1)
-        high = np.median([np.quantile([run[name] for name in names], 0.95, axis=1) for run in runs], axis=0)
+        high = np.median([quantile(np.array([run[name] for name in names]).T, 0.95)[0] for run in runs], axis=0)
         unit = np.maximum(np.where(high > typical, high, highest) - typical, 1e-12)
         unit *= [by_name[name].leniency for name in names]
         scaled = [(np.array([run[name] for name in names]) - typical[:, None]) / unit[:, None] for run in runs]
         alarms = np.array([by_name[name].alarms for name in names])
-        factor = np.full(len(names), new_run_quantile([run[alarms].max(axis=0) for run in scaled], confidence))
+        worst = [run[alarms].max(axis=0) for run in scaled]
+        factor = np.full(len(names), new_run_quantile(worst, confidence, method.most_spread))
         for index in np.flatnonzero(~alarms):
             factor[index] = min(
                 new_run_quantile([run[index] for run in scaled], confidence), (highest - typical)[index] / unit[index]
@@ -79,32 +82,37 @@ class Limits(Stored):
         return cls(names, np.exp(middle), np.exp(middle + reach * spread), np.ones(len(names), bool))
 
 
-def new_run_quantile(runs: list[np.ndarray], confidence: float) -> float:
+def new_run_quantile(runs: list[np.ndarray], confidence: float, most_spread: float = np.inf) -> float:
     """The level that a new run's samples stay under, given held-out runs whose typical value is about 0.
 
     Samples of one run go together, so a few runs say little of the tail. One that lies far beyond the others is
     scaled back, and the margin grows as the runs get fewer and less alike.
     """
-    levels = np.log(np.maximum([np.quantile(run, 0.98) for run in runs], 0.05))
+    levels = np.log(np.maximum([quantile(run, 0.98)[0] for run in runs], 0.05))
     middle = np.median(levels)
-    spread = max(1.48 * np.median(np.abs(levels - middle)), LEAST_SPREAD)
+    spread = np.clip(1.48 * np.median(np.abs(levels - middle)), LEAST_SPREAD, most_spread)
     factors = np.exp(np.minimum(middle + FARTHEST_RUN * spread - levels, 0))
-    level = np.quantile(np.concatenate([run * factor for run, factor in zip(runs, factors, strict=True)]), confidence)
+    level = quantile(np.concatenate([run * factor for run, factor in zip(runs, factors, strict=True)]), confidence)[0]
     return float(max(level, 1e-6) * (1.1 + 0.4 / len(runs)) * np.exp(MARGIN * spread / np.sqrt(len(runs))))
 
 
-def expected_false_alarms(severities: list[np.ndarray], confidence: float | None) -> tuple[float, float, float]:
+def expected_false_alarms(
+    severities: Sequence[np.ndarray], upsets: Sequence[np.ndarray], confidence: float | None, most_spread: float
+) -> tuple[float, float, float]:
     """The share of new normal samples over the limit, and its 90% range.
 
     Each group of held-out runs is judged by the limit that the others give; the range resamples the runs.
+    Upsets count as over it, since a plant that had some will have more.
     Without a confidence the limit did not come from these runs, and stays as it is.
     """
     groups, over = min(len(severities), 10), np.zeros(len(severities))
     step = -(-sum(map(len, severities)) // MOST_VALUES)
     for group in range(groups):
         others = [run[::step] for index, run in enumerate(severities) if index % groups != group]
-        limit = 1.0 if confidence is None else new_run_quantile(others, confidence)
-        over[group::groups] = [np.mean(run > limit) for run in severities[group::groups]]
+        limit = 1.0 if confidence is None else new_run_quantile(others, confidence, most_spread)
+        over[group::groups] = [
+            np.mean((severities[index] > limit) | upsets[index]) for index in range(group, len(severities), groups)
+        ]
     # A handful of clean runs does not prove a rate of zero, so a few imagined runs at the nominal rate join them.
     over = np.append(over, [] if confidence is None else np.array([0, 0, 3]) * (1 - confidence))
     draws = np.random.default_rng(0).choice(over, (500, len(over))).mean(axis=1)

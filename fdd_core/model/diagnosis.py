@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdd_core.model.scoring import PACE, Step
+from fdd_core.model.scoring import Step
+from fdd_core.model.watches import PACE
 
 BAND = 3.0  # half the width of the normal band, in standard deviations
 SUSPECT_SHARE = 0.2  # of the largest contribution
@@ -58,7 +59,7 @@ def diagnose(step: Step, row: int, contributions: np.ndarray, wording: Wording) 
     tags, names, severities = step.scorer.layout.tags, step.scorer.limits.names, step.severities[:, row]
     values, expected = step.samples.values[row], step.normal()[0][row]
     deviation = step.fault_sizes(row, contributions >= SUSPECT_SHARE * contributions.max())
-    frozen = step.streaks.held[row] > step.scorer.frozen_after
+    frozen = step.streaks.held[row] > step.scorer.watches.frozen_after
     order = np.argsort(-contributions, kind="stable")
     columns = (contributions, values, expected, deviation, step.streaks.off[row], frozen)
     suspects = [

@@ -7,28 +7,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from fdd_core.data.dataset import Dataset
 from fdd_core.data.reading import Data, as_dataset
 from fdd_core.errors import InputError
 from fdd_core.methods.base import Method, Training
-from fdd_core.methods.limits import kernel_quantile
 from fdd_core.methods.options import resolve
 from fdd_core.model import training as checked
-from fdd_core.model.calibration import Limits, Values, expected_false_alarms
 from fdd_core.model.detector import Detector
-from fdd_core.model.folds import Recipe, Unseen, hold_out, placement_of, reference_of, thinned
+from fdd_core.model.folds import Recipe, hold_out, placement_of, reference_of
+from fdd_core.model.judging import HeldOut, published_limits
 from fdd_core.model.layout import Layout, Samples
 from fdd_core.model.model import Model
 from fdd_core.model.provenance import fingerprints
 from fdd_core.model.reference import Reference, Run
-from fdd_core.model.scoring import CONSTANT, CONSTANT_LIMIT, PACE, STUCK, Scorer, verdict_of
+from fdd_core.model.scoring import Scorer
 from fdd_core.model.screening import odd_batches
 from fdd_core.model.settings import method_named, options_of
-from fdd_core.model.tracking import frozen_after
 from fdd_core.model.training import Material, Quality
 from fdd_core.model.tuning import tune
+from fdd_core.model.watches import Watches, with_watches
 
 Progress = Callable[[float, str], None]
 
@@ -64,39 +62,10 @@ def fit(
     material = replace(material, runs=[run for run in material.runs if run.name not in left_out])
     varying = _varying(material)
     varying_tags = [tag for tag, varies in zip(layout.tags, varying, strict=True) if varies]
-
-    report(0.2, "Fitting")
-    recipe, detector, training = _fit_whole(Recipe(material, kind, settings, varying, varying_tags, quality_names))
-    published = settings["limits"] == "paper"
-    unseen = hold_out(recipe, lambda done, of: report(0.3 + 0.6 * done / of, f"Setting the limits: {done} of {of}"))
-    tuned, unseen = tune(detector.method, unseen, training if published else None, recipe.options)
-    detector = replace(detector, method=tuned)
-    held_out = [seen.method.score(seen.rows, {}).statistics for seen in unseen]
-    # A variant stays in the model, but the refit without it cannot know it, so its values would blunt the limits.
-    unusual = {batch.name for batch in odd if kind.leaves_out_odd}
-    usual = [index for index, seen in enumerate(unseen) if seen.run.name not in unusual]
-    limits = (
-        _published_limits(detector.method, training, settings["confidence"])
-        if published
-        else Limits.from_held_out([held_out[index] for index in usual], kind.statistics, settings["confidence"])
-    )
-    severities = [limits.severity(values) for values in held_out]
-    verdicts = [verdict_of(seen.method, seen.rows, own) for seen, own in zip(unseen, severities, strict=True)]
-    batch_limits = Limits.for_batches([verdicts[index] for index in usual], settings["confidence"])
-
-    scorer = Scorer(
-        layout,
-        detector,
-        _with_watches(limits, material, unseen, varying),
-        batch_limits,
-        frozen_after([run.samples.values for run in thinned(material.runs)]),
-        material.modes,
-        quality_names,
-        is_batch,
-    )
+    recipe = Recipe(material, kind, settings, varying, varying_tags, quality_names)
+    scorer, found = _learn(recipe, layout, {batch.name for batch in odd if kind.leaves_out_odd}, report)
     summary = {
         "method": method,
-        "settings": {name: recipe.options[name] for name in settings},
         "fitted": datetime.now(UTC).isoformat(timespec="seconds"),
         "kind": "batch" if is_batch else "continuous",
         "alignment": ("trajectory" if material.warped else "clock") if is_batch else None,
@@ -109,12 +78,8 @@ def fit(
         "batches": list(named) if is_batch else [],
         "odd_batches": {batch.name: layout.tags[batch.tag] for batch in odd},
         "left_out_batches": left_out,
-        "limits": dict(zip(scorer.limits.names, scorer.limits.limit.tolist(), strict=True)),
-        "held_out": _held_out_records(unseen, severities, verdicts, batch_limits, material),
-        **_trust([severities[index] for index in usual], published, settings["confidence"]),
         **notes,
-        **detector.filler.describe(),
-        **detector.method.describe(),
+        **found,
     }
     report(1.0, "Done")
     return Model(
@@ -173,52 +138,38 @@ def _largest_offset(run: Run, reference: Reference) -> np.ndarray:
     return np.fmax.reduce(np.abs(run.samples.values - placement_of(run, reference).centre))
 
 
-def _fit_whole(recipe: Recipe) -> tuple[Recipe, Detector, Training]:
+def _learn(recipe: Recipe, layout: Layout, unusual: set[str], report: Progress) -> tuple[Scorer, dict[str, Any]]:
+    """The scorer, and what the summary says of it."""
+    report(0.2, "Fitting")
+    material, asked = recipe.material, list(recipe.options)
+    recipe, detector, training = _fit_whole(recipe)
+    unseen = hold_out(recipe, lambda done, of: report(0.3 + 0.6 * done / of, f"Setting the limits: {done} of {of}"))
+    method, unseen = tune(detector.method, unseen, training, recipe.options)
+    published = published_limits(method, training, recipe.options["confidence"]) if training else None
+    held_out = HeldOut.judge(recipe, unseen, unusual, published)
+    limits = with_watches(held_out.limits, material, unseen, recipe.varying)
+    scorer = Scorer(
+        layout,
+        replace(detector, method=method),
+        limits,
+        held_out.batch_limits,
+        Watches.learn(material, unseen),
+        material.modes,
+        recipe.qualities,
+        material.is_batch,
+    )
+    return scorer, {
+        "settings": {name: recipe.options[name] for name in asked},
+        "limits": dict(zip(limits.names, limits.limit.tolist(), strict=True)),
+        **held_out.describe(layout.tags),
+        **detector.filler.describe(),
+        **method.describe(),
+    }
+
+
+def _fit_whole(recipe: Recipe) -> tuple[Recipe, Detector, Training | None]:
+    """The training rows are kept only for the paper's limits, which come from them."""
     reference, filler, training = recipe.training(recipe.material.runs)
     recipe = replace(recipe, options=recipe.method.settle(training, recipe.options))
     detector = Detector(reference, recipe.varying, filler, recipe.method.fit(training, recipe.options))
-    return recipe, detector, replace(training)  # without its cached copies
-
-
-def _published_limits(method: Method, training: Training, confidence: float) -> Limits:
-    scored = [method.score(run, {}).statistics for run in training.runs]
-    pooled: Values = {name: np.concatenate([values[name] for values in scored]) for name in scored[0]}
-    alarming = [statistic.name for statistic in method.statistics if statistic.alarms and statistic.name in pooled]
-    limits = method.paper_limits(pooled, confidence)
-    return Limits.from_published(
-        pooled, limits or {name: kernel_quantile(pooled[name], confidence) for name in alarming}
-    )
-
-
-def _with_watches(limits: Limits, material: Material, unseen: list[Unseen], varying: np.ndarray) -> Limits:
-    """Add what is watched beside any method. These limits lie beyond all normal runs, outside the budget."""
-    if material.is_batch:
-        worst = np.quantile([seen.pace.max() for seen in unseen], 0.95)
-        limit = max(special.stdtrit(len(unseen) - 1, 0.9995), 1.5 * worst)
-        limits = limits.with_fixed(PACE, 0.7 * limit, limit)  # a late batch adds no severity until it is very late
-    if unseen[0].method.alarms_when_stuck:
-        limits = limits.with_fixed(STUCK, 0.5, 1.0)
-    return limits if varying.all() else limits.with_fixed(CONSTANT, 0.0, CONSTANT_LIMIT)
-
-
-def _held_out_records(
-    unseen: list[Unseen], severities: list[np.ndarray], verdicts: list[dict], limits: Limits, material: Material
-) -> list[dict[str, Any]]:
-    overall = limits.severity({name: np.array([verdict[name] for verdict in verdicts]) for name in limits.names})
-    return [
-        {
-            "name": seen.run.name,
-            "samples": len(severity),
-            "severity": float(verdict),
-            "over_limit": float(np.mean(severity > 1)),
-            "peak": float(severity.max()),
-            "pace": float(seen.pace.max()) if material.is_batch else None,
-            "grade": material.modes[seen.run.grade] if material.is_batch and len(material.modes) > 1 else None,
-        }
-        for seen, severity, verdict in zip(unseen, severities, overall, strict=True)
-    ]
-
-
-def _trust(severities: list[np.ndarray], published: bool, confidence: float) -> dict[str, Any]:
-    rate, low, high = expected_false_alarms(severities, None if published else confidence)
-    return {"false_alarm_rate": rate, "false_alarm_range": [low, high]}
+    return recipe, detector, training if recipe.options["limits"] == "paper" else None

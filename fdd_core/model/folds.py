@@ -17,6 +17,7 @@ FOLDS_WHEN_PLENTY = 5
 PLENTY_OF_BATCHES = 25
 MOST_CELLS_TO_REFIT_ON = 5_000_000  # of batch data; more batches than this would change a refit by very little
 CELLS_WORTH_THREADS = 200_000
+UPSET = 4.0  # standard deviations beyond all that a refit has seen of a tag
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Unseen:
     method: Method
     rows: Rows
     pace: np.ndarray
+    upsets: np.ndarray  # samples x all tags: readings that were taken for gaps
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,16 @@ class Recipe:
         reference, filler, training = self.training(runs)
         return Detector(reference, self.varying, filler, self.method.fit(training, self.options))
 
-    def see(self, detector: Detector, run: Run, fold: int) -> Unseen:
-        placement, _, rows = detector.prepare(run.samples, {})
-        return Unseen(run, fold, detector.method, self._labelled(run, rows), placement.pace)
+    def see(self, detector: Detector, run: Run, fold: int, known: tuple[np.ndarray, np.ndarray] | None) -> Unseen:
+        """Readings outside the `known` range are upsets. A limit that covered them would be blind to every tag."""
+        samples = run.samples
+        upsets = (
+            (samples.values < known[0]) | (samples.values > known[1]) if known else np.zeros((len(samples), 0), bool)
+        )
+        if upsets.any():
+            samples = replace(samples, values=np.where(upsets, np.nan, samples.values))
+        placement, _, rows = detector.prepare(samples, {})
+        return Unseen(run, fold, detector.method, self._labelled(run, rows), placement.pace, upsets)
 
     def _labelled(self, run: Run, rows: Rows) -> Rows:
         mode = np.full(len(rows.z), run.grade) if self.material.is_batch else run.samples.mode
@@ -110,13 +119,25 @@ def hold_out(recipe: Recipe, done: Callable[[int, int], None]) -> list[Unseen]:
     def refit(fold: int) -> dict[int, Unseen]:
         kept = [run for run, its in parts if its != fold]
         detector = recipe.fit(thinned(kept) if recipe.material.is_batch else kept)
-        return {index: recipe.see(detector, run, fold) for index, (run, its) in enumerate(parts) if its == fold}
+        known = None if recipe.material.is_batch else _known_range(kept, detector.reference.grades[0].scale[0])
+        return {index: recipe.see(detector, run, fold, known) for index, (run, its) in enumerate(parts) if its == fold}
 
     unseen: dict[int, Unseen] = {}
     for finished, seen in enumerate(each(refit, folds, workers=-1 if cells > CELLS_WORTH_THREADS else 1), 1):
         unseen |= seen
         done(finished, len(folds))
     return [unseen[index] for index in range(len(parts))]
+
+
+def _known_range(runs: list[Run], scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, high = extremes(runs)
+    return low - UPSET * scale, high + UPSET * scale
+
+
+def extremes(runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
+    """Each tag's lowest and highest reading."""
+    low, high = (pick.reduce([pick.reduce(run.samples.values) for run in runs]) for pick in (np.fmin, np.fmax))
+    return low, high
 
 
 def thinned(batches: list[Run]) -> list[Run]:

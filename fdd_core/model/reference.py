@@ -18,6 +18,7 @@ TYPICAL_SHARE = 0.3  # of a tag's typical variance that is added everywhere, wit
 SLOPE_ERROR = 0.2  # samples by which a batch's timing is uncertain
 JUMP_ERROR = 0.25  # share of a sudden move, such as a valve's, that counts as spread just before and after it
 ENOUGH_JUMPS = 200
+END_SAMPLES = 10  # whose slope goes on in a batch that outlasts its clock
 LONG_TAIL = 20.0
 EARLIEST_END = 5.0  # standard deviations short of where batches end
 
@@ -79,28 +80,34 @@ class Trajectory(Stored):
     age: np.ndarray  # in samples, at which batches are usually at each position
     age_spread: np.ndarray
     end: list[float]  # the mean and standard deviation of the position at which batches end
+    drift: np.ndarray  # per tag and sample, past the end: timers and totalisers keep rising
 
     @classmethod
     def learn(cls, runs: list[Run], phase: np.ndarray, floor: np.ndarray, warped: bool) -> Self:
         length, count = len(phase), len(runs)
         values, hindsight, centre = _centre(runs, length)
-        position = np.concatenate([run.position for run in runs])
-        variance = _variance(values, centre, position, count)
+        position, drift = np.concatenate([run.position for run in runs]), np.zeros(len(floor))
         if length == 1:
-            return cls(centre, np.sqrt(variance + floor**2), None, phase, np.zeros(1), np.ones(1), [0.0, 1.0])
+            scale = np.sqrt(_variance(values, centre, position, count) + floor**2)
+            return cls(centre, scale, None, phase, np.zeros(1), np.ones(1), [0.0, 1.0], drift)
+        ages = np.concatenate([np.arange(len(run.samples), dtype=float) for run in runs])[:, None]
+        if not warped and (late := ages[:, 0] > position).any():
+            centre = mean_by_position(position[~late], values[~late], length)
+        if not warped:
+            drift = np.median(np.diff(centre[-END_SAMPLES:], axis=0), axis=0)
+        variance = _variance(values, centre, position, count)
         # Few batches give a spread that is tiny by luck, so lean on the rest of the batch.
         variance += TYPICAL_SHARE * 10 / count * np.median(variance, axis=0)
         variance += _timing_variance(centre, count)
         variance += (SLOPE_ERROR * np.gradient(centre, axis=0)) ** 2 if warped else 0
         sharp = np.hypot(aligning_scale(values, centre, hindsight, count), floor) if warped else None
-        ages = np.concatenate([np.arange(len(run.samples), dtype=float) for run in runs])[:, None]
         age = mean_by_position(position, ages, length)
         age_spread = np.sqrt(_variance(ages, age, position, count) + (0.02 * age) ** 2 + 1)
         age_spread = np.maximum.accumulate(age_spread)  # time once lost or gained stays so
         age_spread *= 1 + LONG_TAIL * age_spread / (age + 20)  # where the pace varies much, it has a long tail too
         ends = [run.position[-1] for run in runs]
         end = [float(np.mean(ends)), float(np.hypot(np.std(ends), 0.03 * length + 1))]
-        return cls(centre, np.sqrt(variance + floor**2), sharp, phase, age[:, 0], age_spread[:, 0], end)
+        return cls(centre, np.sqrt(variance + floor**2), sharp, phase, age[:, 0], age_spread[:, 0], end, drift)
 
     @cached_property
     def aligner(self) -> Aligner:
@@ -169,7 +176,15 @@ class Reference(Stored):
             )
         else:
             normal = centre[index], scale[index]
+            if not self.warped and (ages > position).any():
+                normal = self._past_the_end(*normal, grade, ages - position)
         return Placement(grade, position, *normal, ages, ages - age[index], age_spread[index], progress[index])
+
+    def _past_the_end(
+        self, centre: np.ndarray, scale: np.ndarray, grade: np.ndarray, samples: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        guess = samples[:, None] * np.array([own.drift for own in self.grades])[grade]
+        return centre + guess, np.hypot(scale, guess)
 
     def _follow(
         self, grade: Trajectory, samples: Samples, ages: np.ndarray, state: State

@@ -13,16 +13,8 @@ from fdd_core.model.detector import Detector
 from fdd_core.model.layout import Layout, Samples
 from fdd_core.model.reference import Placement
 from fdd_core.model.tracking import Streaks, track
+from fdd_core.model.watches import CONSTANT, CONSTANT_LIMIT, PACE, STUCK, WATCHES, Watches
 from fdd_core.stored import Stored
-
-PACE, CONSTANT, STUCK = "pace", "constant_tags", "stuck_tags"
-CONSTANT_LIMIT = 2.0  # on ln(1 + deviation), since such a tag's scale is next to nothing
-RESTLESS = 20  # a tag that is frozen after this many repeats or fewer hardly ever stood still in training
-WATCHES = (
-    Statistic(PACE, "Pace of the batch"),
-    Statistic(CONSTANT, "Tags that were constant"),
-    Statistic(STUCK, "Stuck tags"),
-)
 
 
 def verdict_of(method: Method, rows: Rows, severity: np.ndarray) -> dict[str, float]:
@@ -36,7 +28,7 @@ class Scorer(Stored):
     detector: Detector
     limits: Limits
     batch_limits: Limits
-    frozen_after: np.ndarray  # repeats of one value, per tag
+    watches: Watches
     modes: list[str]
     qualities: list[str]
     is_batch: bool
@@ -53,27 +45,17 @@ class Scorer(Stored):
         statistics = dict(scores.statistics)
         if self.is_batch:
             statistics[PACE] = placement.pace
-        if not self.detector.all_vary:
-            statistics[CONSTANT] = np.log1p(np.fmax.reduce(np.abs(z[:, ~self.detector.varying]), axis=1, initial=0))
         streaks = track(samples.values, self._evidence(z, scores), state.setdefault("tracking", {}))
+        if not self.detector.all_vary:
+            statistics[CONSTANT] = self.watches.moved(z, streaks, ~self.detector.varying).max(axis=1)
         if STUCK in self.limits.names:
-            statistics[STUCK] = self.stuck(streaks).max(axis=1)
+            statistics[STUCK] = self.watches.stuck(streaks).max(axis=1)
         severities = self.limits.severities(statistics)
         gaps = np.isnan(z).sum(axis=1)
         # With nothing measured, a low severity would pass for health.
         severity = np.where(gaps == z.shape[1], np.nan, severities.max(axis=0))
         alarm = policy.apply(severity, state.setdefault("alarm", {}))
         return Step(self, samples, placement, z, rows, scores, statistics, severities, severity, alarm, gaps, streaks)
-
-    @cached_property
-    def _per_repeat(self) -> np.ndarray:
-        return np.where(self.frozen_after <= RESTLESS, 1 / self.frozen_after, 0)
-
-    def stuck(self, streaks: Streaks) -> np.ndarray:
-        """Samples x tags, over 1 where a restless tag is frozen. When most are, it is the feed and not the plant."""
-        stuck = streaks.held * self._per_repeat * (streaks.missing <= RESTLESS)
-        frozen = (stuck > 0.5).sum(axis=1, keepdims=True)
-        return np.where(frozen > max(1, np.count_nonzero(self._per_repeat) / 2), 0, stuck)
 
     def widen(self, own: np.ndarray, rest: np.ndarray | float) -> np.ndarray:
         """Columns for all tags from those of the varying ones."""
@@ -117,7 +99,7 @@ class Step:
 
     @property
     def frozen(self) -> np.ndarray:
-        return self.streaks.held > self.scorer.frozen_after
+        return self.streaks.held > self.scorer.watches.frozen_after
 
     def columns(self) -> dict[str, np.ndarray | float]:
         """The columns of `score`, less the role columns; one number stands for a whole column."""
@@ -141,9 +123,10 @@ class Step:
         view = scorer.view_named(view)
         blame = scorer.widen(self.scores.explain(view), 0.0)
         # A constant tag that has moved, or a stuck one, outweighs the rest.
-        watched = np.where(scorer.detector.varying, 0, np.log1p(np.abs(np.nan_to_num(self.z))) / CONSTANT_LIMIT)
+        watched, constant = np.zeros_like(blame), ~scorer.detector.varying
+        watched[:, constant] = scorer.watches.moved(self.z, self.streaks, constant) / CONSTANT_LIMIT
         if STUCK in self.statistics and view == scorer.view_named(None):
-            watched = np.maximum(watched, np.minimum(scorer.stuck(self.streaks), 2))
+            watched = np.maximum(watched, np.minimum(scorer.watches.stuck(self.streaks), 2))
         return np.where(watched > 1, watched * (np.abs(blame).max(axis=1, keepdims=True) + 1), blame)
 
     def fault_sizes(self, row: int, suspects: np.ndarray) -> np.ndarray:

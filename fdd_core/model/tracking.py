@@ -10,6 +10,7 @@ from fdd_core.methods.base import State
 # A capped cumulative sum marks a tag as off: it grows beyond this many standard deviations, and shrinks within.
 OFF_BEYOND = 1.75
 OFF_MEMORY = 6.0
+NEVER = 2**31 - 1  # samples
 
 
 @dataclass(frozen=True)
@@ -51,4 +52,4 @@ def frozen_after(runs: list[np.ndarray]) -> np.ndarray:
     held = [track(values, values, {}).held.max(axis=0) for values in runs]
     longest = np.max(held, axis=0)
     stood_still = np.any([own >= max(0.5 * len(values), 5) for own, values in zip(held, runs, strict=True)], axis=0)
-    return np.where(stood_still, np.iinfo(np.int32).max, 3 * longest + 10)
+    return np.where(stood_still, NEVER, 3 * longest + 10)

@@ -39,14 +39,18 @@ def _sample(unseen: list[Unseen]) -> list[tuple[Unseen, Rows]]:
     """Where there is much data: evenly fewer runs of each fold and mode, and but the start of long blocks of time."""
     excess = sum(seen.rows.z.size for seen in unseen) // MOST_CELLS + 1
     step = max(1, min(excess, len(unseen) // FEWEST_RUNS))
-    groups: dict[tuple[int, bytes], list[Unseen]] = {}
+    groups: dict[tuple[int, tuple[int, ...]], list[Unseen]] = {}
     for seen in unseen:
-        groups.setdefault((seen.fold, np.unique(seen.rows.mode).tobytes()), []).append(seen)
+        groups.setdefault((seen.fold, _modes(seen.rows)), []).append(seen)
     chosen = [seen for group in groups.values() for seen in group[::step]]
     return [(seen, _start(seen.rows, max(2000, len(seen.rows.z) * step // excess))) for seen in chosen]
 
 
+def _modes(rows: Rows) -> tuple[int, ...]:
+    return () if rows.mode is None else tuple(np.unique(rows.mode))
+
+
 def _start(rows: Rows, count: int) -> Rows:
-    if rows.position.any() or len(np.unique(rows.mode)) > 1 or rows.quality is not None:
+    if rows.position.any() or len(_modes(rows)) > 1 or rows.quality is not None:
         return rows  # its end may hold what its start lacks
-    return Rows(**{name: None if part is None else part[:count] for name, part in vars(rows).items()})
+    return rows.take(slice(count))

@@ -182,3 +182,32 @@ def test_the_kneader_is_aligned_by_its_timer_and_its_faults_are_named():
     for name in ("F1", "F2", "F3", "F4"):
         _, diagnosis = at_first_alarm(model, kneader.simulate(1, fault=name, first_batch=30))
         assert diagnosis.suspects[0].tag in kneader.FAULTS[name].causes
+
+
+def test_where_settings_are_changed_in_training_a_change_alarms_once_and_clears():
+    def with_settings(frame, changed):
+        return plants.with_step(frame.assign(first=1.0, second=2.0), changed, 1, 100)
+
+    model = fdd_core.fit(with_settings(plants.continuous(1000), "first"))
+    replay = model.replay(with_settings(plants.continuous(300, seed=2), "second").assign(first=2.0))
+    assert [(alarm.start, alarm.cleared) for alarm in replay.alarms] == [(102, True)]
+    assert replay.diagnose(102).suspects[0].tag == "second"
+
+
+def test_upsets_in_training_are_named_and_leave_the_other_tags_sharp():
+    frame = plants.continuous(1000)
+    for tag, start in (("heat", 50), ("level", 450), ("flow", 850)):
+        frame = plants.with_step(frame, tag, 300, start, start + 20)
+    model = fdd_core.fit(frame)
+    assert model.summary["upset_tags"] == ["heat", "level", "flow"]
+    assert model.summary["false_alarm_rate"] > 0.03
+    assert over(model, plants.with_step(plants.continuous(200, seed=2), "speed", 8, 100))[100:].mean() > 0.9
+
+
+def test_a_timer_is_no_fault_in_a_batch_that_outlasts_all_the_others():
+    def timed(name, length):
+        frame = pd.DataFrame(np.random.default_rng(length).normal(size=(length, 3)), columns=list("abc"))
+        return frame.assign(batch=name, minutes=np.arange(length) / 2)
+
+    model = fdd_core.fit(pd.concat([timed(name, 80 + 4 * name) for name in range(10)]), alignment="clock")
+    assert not model.score(timed("long", 135))["alarm"].any()
