@@ -3,19 +3,36 @@
   const EVERY = 400; // milliseconds
   const PATIENCE = 8000;
   const busy = new WeakSet();
+  const sight = new IntersectionObserver((changes) => {
+    for (const { target, isIntersecting } of changes) {
+      target.unseen = !isIntersecting;
+      if (!target.isConnected) sight.unobserve(target);
+    }
+  });
   let pressed = false; // replacing what is being clicked would swallow the click
 
+  const opening = (html) => html.slice(0, html.search(/ data-|>/));
+
+  /** A part that is scrolled out of sight is redrawn only when its kind changes: hundreds would keep a core busy. */
   function show(place, text) {
-    const fresh = document.createElement("template");
-    fresh.innerHTML = text;
-    const parts = [...fresh.content.children];
+    const parts = text.split("<!--part-->").map((part) => part.trim());
     const focused = place.contains(document.activeElement) && document.activeElement.getAttribute("href");
-    parts.forEach((part, index) => {
-      const old = place.children[index];
-      if (!old) place.append(part);
-      else if (!old.isEqualNode(part)) old.replaceWith(part);
+    const olds = [...place.children];
+    parts.forEach((html, index) => {
+      const old = olds[index];
+      if (old && (old.shown === html || (old.unseen && opening(old.shown) === opening(html)))) return;
+      const fresh = document.createElement("template");
+      fresh.innerHTML = html;
+      const part = Object.assign(fresh.content.firstElementChild, { shown: html });
+      if (old) sight.unobserve(old);
+      sight.observe(part);
+      if (old) old.replaceWith(part);
+      else place.append(part);
     });
-    while (place.children.length > parts.length) place.lastElementChild.remove();
+    for (const old of olds.slice(parts.length)) {
+      sight.unobserve(old);
+      old.remove();
+    }
     if (focused) place.querySelector(`[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   }
 

@@ -1,12 +1,15 @@
 """Many units at 1 Hz on one core, with browsers open: backlog, processor share, memory, and sample-to-pixel time.
 
-    python benchmarks/live_load.py [--units 200] [--tags 30] [--browsers 10] [--seconds 120] [--method auto]
+    python benchmarks/live_load.py [--units 200] [--tags 30] [--browsers 10] [--stand-ins 0] [--seconds 60]
 
 Each unit follows a CSV file of its own, to which this script appends a row a second. Half the browsers show the
 overview and half a unit's charts. The server is held to one core; this script and the browsers get the others.
+Ten browsers need about two cores to themselves, which in a plant they have. On a smaller machine give
+`--browsers 2 --stand-ins 8`: a stand-in asks the server what a browser would, and draws nothing.
 """
 
 import argparse
+import json
 import re
 import shutil
 import subprocess
@@ -17,6 +20,7 @@ import time
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -31,13 +35,15 @@ from fdd_core.workspace import models
 from fdd_core.workspace.workspace import Workspace
 
 BATCH = 600  # samples
-WARM_UP = 15  # seconds
-# Notes when each new sample time is first painted: on the first tile, or on the monitor's clock.
+WARM_UP = 10  # seconds
+POLL_EVERY = 0.4  # as in assets/live.js and assets/monitor.js
+# Notes when each new sample time is first painted: on the unit's tile, or on the monitor's clock.
 WATCH = """(unit) => {
     window.shown = [];
     const read = () => document.querySelector(`.tile[href$="=${unit}"]`)?.dataset.sample
         ?? Date.parse(document.querySelector("#monitor .clock")?.textContent.replace(" ", "T")) / 1000;
     let last = 0;
+    setInterval(() => document.querySelector(`.tile[href$="=${unit}"]`)?.scrollIntoView({ block: "nearest" }), 3000);
     new MutationObserver(() => {
         const sample = Number(read());
         if (!(sample > last)) return;
@@ -80,6 +86,21 @@ def log_rows(files: list[Path], tags: int, stop: threading.Event, written: dict[
         second += 1
 
 
+def stand_in(url: str, unit: int | None, stop: threading.Event) -> None:
+    """For a browser on this unit's charts, or with None on the overview."""
+
+    def ask(path: str) -> bytes:
+        with urlopen(url + path) as answer:
+            return answer.read()
+
+    known = ""
+    while not stop.wait(POLL_EVERY):
+        ask(f"/live/units/{unit}" if unit else "/live/tiles")
+        if unit and (version := json.loads(ask(f"/feeds/unit/charts?id={unit}&known={known}")).get("version")):
+            known = version
+            ask(f"/feeds/unit/diagnosis?id={unit}")
+
+
 def open_pages(stack: ExitStack, url: str, args: argparse.Namespace) -> list:
     playwright = stack.enter_context(sync_playwright())
     chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
@@ -96,13 +117,19 @@ def open_pages(stack: ExitStack, url: str, args: argparse.Namespace) -> list:
     return pages
 
 
+def browser_seconds(server: psutil.Process) -> float:
+    return sum(sum(it.cpu_times()[:2]) for it in psutil.Process().children(recursive=True) if it != server)
+
+
 def measure(server: psutil.Process, workspace: Workspace, seconds: int) -> None:
     began, used, memory, behind = time.time(), sum(server.cpu_times()[:2]), [], []
+    drawn = browser_seconds(server)
     while time.time() < began + seconds:
         time.sleep(1)
         memory.append(server.memory_info().rss / 1e6)
         behind.append(time.time() - min(unit["sample_time"] or 0 for unit in unit_states(workspace)))
     print(f"server: {(sum(server.cpu_times()[:2]) - used) / (time.time() - began):.0%} of one core")
+    print(f"browsers: {(browser_seconds(server) - drawn) / (time.time() - began):.0%} of one core")
     print("memory by quarter of the run, MB:", *(f"{np.mean(part):.0f}" for part in np.array_split(memory, 4)))
     # A row is written up to 1 s after its stamp, and the next one is due 1 s later.
     print(f"slowest unit's sample: at most {max(behind):.1f} s old, at the end {behind[-1]:.1f} s (2 is no lag)")
@@ -121,7 +148,8 @@ def report_latency(pages: list, written: dict[tuple[int, int], float], began: fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, default in {"units": 200, "tags": 30, "browsers": 10, "seconds": 120, "method": "auto"}.items():
+    defaults = {"units": 200, "tags": 30, "browsers": 10, "stand-ins": 0, "seconds": 60, "method": "auto"}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     args = parser.parse_args()
     with ExitStack() as stack:
@@ -134,9 +162,13 @@ def main() -> None:
         stack.callback(server.kill)
         psutil.Process().cpu_affinity(others or [first])
         url = re.search(r"running at (\S+) ", server.stdout.readline())[1]
-        logger = threading.Thread(target=log_rows, args=(files, args.tags, stop, written))
-        logger.start()
-        stack.callback(logger.join)
+        threads = [threading.Thread(target=log_rows, args=(files, args.tags, stop, written))]
+        for number in range(args.stand_ins):
+            unit = args.units - number % args.units if number % 2 else None
+            threads.append(threading.Thread(target=stand_in, args=(url, unit, stop)))
+        for thread in threads:
+            thread.start()
+            stack.callback(thread.join)
         stack.callback(stop.set)
         pages = open_pages(stack, url, args) if args.browsers else []
         time.sleep(WARM_UP)

@@ -113,6 +113,7 @@ def _list_runs(_ticks: int, shown: int | None, unit_id: int) -> None:
 def _start_fault(_clicks: list[int], unit_id: int) -> None:
     fault = pressed()
     simulator.start_fault(current_workspace(), unit_id, None if fault == "none" else fault)
+    record("simulated fault", f"{fault} on {units.get(current_workspace(), unit_id).name}")
     notify(f"{FAULTS[fault].title}, until this batch ends." if fault in FAULTS else "The fault has ended.")
 
 
@@ -127,7 +128,9 @@ def _show_sensors(clicks: int | None) -> None:
 def _take_out(clicks: int | None, tags: list[str], unit_id: int) -> None:
     if clicks:
         units.set_out_of_service(current_workspace(), unit_id, tags)
-        record("set sensors out of service", f"{units.get(current_workspace(), unit_id).name}: {tags or 'none'}")
+        record(
+            "set sensors out of service", f"{units.get(current_workspace(), unit_id).name}: {', '.join(tags) or 'none'}"
+        )
         dash.set_props("unit-sensors-box", {"is_open": False})
 
 
@@ -143,4 +146,6 @@ def _pause(clicks: int | None, unit_id: int) -> None:
 @callback(Input("unit-train", "n_clicks"), _UNIT, prevent_initial_call=True, role="engineer")
 def _train(clicks: int | None, unit_id: int) -> None:
     if clicks:
-        navigate(href("/models/new", data=history.as_dataset(current_workspace(), unit_id)))
+        dataset_id = history.as_dataset(current_workspace(), unit_id)
+        record("made data set", f"of the finished batches of {units.get(current_workspace(), unit_id).name}")
+        navigate(href("/models/new", data=dataset_id))

@@ -41,7 +41,7 @@ def probe(kind: type[Source], values: dict[str, Any], context: Context) -> Probe
         while time.monotonic() < deadline and len(seen) < MOST_TAGS:
             delivery = source.poll()
             for at, row in [*delivery.rows, *((it.time, {it.tag: it.value}) for it in delivery.observations)]:
-                newest, seen = at, seen | row
+                newest, seen = at, (dict.fromkeys(seen) if delivery.rows else seen) | row
             if seen:
                 deadline = min(deadline, time.monotonic() + LINGER)
             if not delivery.more:

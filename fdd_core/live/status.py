@@ -3,9 +3,11 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import orjson
 
+from fdd_core.live.alarms import PRIORITIES
 from fdd_core.live.journal import Record, records
 from fdd_core.workspace.workspace import Workspace
 
@@ -40,16 +42,27 @@ UNSAVED: dict[tuple[Path, int], Record] = {}
 
 
 def unit_states(workspace: Workspace, unit_id: int | None = None) -> list[Record]:
-    """Worst first: `id`, `name`, `source`, `unacknowledged`, `age` of the data in seconds, and UnitStatus's fields."""
+    """Worst first: `id`, `name`, `source`, `priority`, the counts `unacknowledged` and `shelved`, the `age` of the data
+    in seconds, and UnitStatus's fields.
+    """
     query = (
         "SELECT id, name, source, enabled, updated_at, status,"
         " (SELECT count(*) FROM alarms WHERE state IN ('unacknowledged', 'returned') AND alarms.unit_id = units.id)"
-        " AS unacknowledged FROM units LEFT JOIN unit_status ON unit_id = id WHERE coalesce(?, id) = id"
+        " AS unacknowledged,"
+        " (SELECT count(*) FROM alarms WHERE state = 'shelved' AND alarms.unit_id = units.id) AS shelved,"
+        " json_extract(settings, '$.priority') AS priority"
+        " FROM units LEFT JOIN unit_status ON unit_id = id WHERE coalesce(?, id) = id"
     )
     now = time.time()
     saved = records(workspace, query, (unit_id,))
     states = [_believed(unit | UNSAVED.get((workspace.path, unit["id"]), {}), now) for unit in saved]
-    return sorted(states, key=lambda unit: (UNIT_STATES.index(unit["state"]), not unit["unacknowledged"], unit["name"]))
+    return sorted(states, key=_urgency)
+
+
+def _urgency(unit: Record) -> tuple[Any, ...]:
+    """Not by severity, or the tiles would change places under the pointer."""
+    priority = PRIORITIES.index(unit["priority"]) if unit["state"] == "alarm" else 0
+    return UNIT_STATES.index(unit["state"]), not unit["unacknowledged"], -priority, unit["name"].casefold()
 
 
 def _believed(record: Record, now: float) -> Record:

@@ -10,6 +10,7 @@ from fdd_core.live.journal import Record
 from fdd_web import charts
 from fdd_web.access import allowed, callback, record, user_name
 from fdd_web.context import current_workspace, href, refresh, whole_number
+from fdd_web.live.routes import PROBLEMS, kept_fresh
 from fdd_web.live.words import KINDS, alarm_status, moment
 from fdd_web.settings.parts import pressed
 from fdd_web.widgets import link_button, page_header, panel
@@ -35,6 +36,7 @@ def alarm_screen(alarm_id: int) -> list[Any]:
     right = [alarm_panel(alarm), panel("History", html.Div(_history(alarm_id), id="alarm-history"), *_form(alarm))]
     return [
         page_header(f"Alarm {alarm_id}: {alarm['unit']}", *actions, back=("Alarms", "/journal")),
+        kept_fresh(PROBLEMS),
         html.Div([html.Div(left), html.Div(right)], className="live-columns"),
         dcc.Store(id="alarm-id", data=alarm_id),
         dcc.Interval(id="alarm-tick", interval=3000),

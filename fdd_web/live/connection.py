@@ -52,7 +52,11 @@ def _value(tested: Probe, tag: str, found: dict[str, str]) -> Any:
     if tag in found:
         value = tested.values[found[tag]]
         return (
-            status("Bad quality", "warning") if value is None else f"{value:g}" if type(value) is float else str(value)
+            status("No good value", "warning")
+            if value is None
+            else f"{value:g}"
+            if type(value) is float
+            else str(value)
         )
     if tag in LABELS:
         return ""

@@ -13,7 +13,8 @@ from fdd_core.live import alarms, journal, units
 from fdd_core.live.journal import AlarmFilter, Record
 from fdd_web import charts
 from fdd_web.access import callback, record, user_name
-from fdd_web.context import current_workspace, notify, whole_number
+from fdd_web.context import current_workspace, notify, refresh, whole_number
+from fdd_web.live.routes import PROBLEMS, kept_fresh
 from fdd_web.live.words import ALARM_STATES, KINDS, alarm_link, moment
 from fdd_web.tables import column, csv_download, table
 from fdd_web.widgets import empty_state, link_button, page_header, panel
@@ -27,12 +28,12 @@ _EXPORTED = "id unit kind priority state tag sentence batch model peak repeats a
 _EXPORTED_TIMES = ("raised_at", "returned_at", "acknowledged_at", "shelved_until")
 _FILTERS = [f"journal-{name}" for name in ("text", "unit", "state", "priority", "days")]
 _COLUMNS = [
-    column("raised", "Raised", link="link", flex=0, width=185),
+    column("raised", "Raised", link="link", flex=0, width=175),
     column("unit", "Unit", flex=0, width=135, tooltipField="unit"),
     column("batch", "Batch", flex=0, width=90, tooltipField="batch"),
     column("priority", "Priority", flex=0, width=90),
-    column("state", "State", flex=0, width=155),
-    column("sentence", "What", link="link", tooltipField="sentence"),
+    column("state", "State", flex=0, width=145),
+    column("sentence", "What", link="link", wrapText=True, autoHeight=True, cellClass="wrapped"),
 ]
 
 
@@ -40,7 +41,8 @@ def journal_screen(unit_id: int | None, text: str) -> Any:
     workspace = current_workspace()
     if not workspace.query("SELECT 1 FROM alarms LIMIT 1"):
         advice = "The alarms of live units are kept here. A replay never writes to the journal."
-        return empty_state("No alarm so far", advice, link_button("See the units", "/"), symbol="bell")
+        empty = empty_state("No alarm so far", advice, link_button("See the units", "/"), symbol="bell")
+        return [kept_fresh(PROBLEMS), empty, dcc.Interval(id="journal-first", interval=2000)]
     filters = [
         dbc.Input(id="journal-text", value=text, type="search", debounce=300, placeholder="Search alarms and comments"),
         _select("unit", {"": "All units"} | {str(it): name for it, name in units.names(workspace).items()}, unit_id),
@@ -71,6 +73,7 @@ def journal_screen(unit_id: int | None, text: str) -> Any:
     ]
     return [
         page_header("Alarms", *actions),
+        kept_fresh(PROBLEMS),
         html.Div(filters, className="journal-filters"),
         html.Div([grid, html.Div(side)], className="journal"),
         dcc.Interval(id="journal-tick", interval=2000),
@@ -93,6 +96,12 @@ def _wanted(text: str | None, unit: str, state: str, priority: str, days: str) -
         since=time.time() - whole_number(days) * DAY if days else None,
         text=text or "",
     )
+
+
+@callback(Input("journal-first", "n_intervals"), prevent_initial_call=True, role="viewer")
+def _await_the_first(_ticks: int) -> None:
+    if journal.last_event_id(current_workspace()):
+        refresh()
 
 
 @callback(

@@ -20,8 +20,9 @@ from fdd_web.context import current_workspace
 from fdd_web.live import words
 
 SHARED_FOR = 0.2  # seconds for which all browsers get the same overview
-TREND_TOP = 2.5  # severity at the top of a tile's trend
+TREND_LIMIT = 45  # the limit's height in a tile's trend, of 100
 SHOWN_ALARMS = 3
+PROBLEMS = "/live/problems"
 
 routes = Blueprint("live", __name__, template_folder="templates")
 
@@ -53,6 +54,13 @@ def health_check() -> ResponseReturnValue:
     return report, 503 if report["status"] == "failing" else 200
 
 
+@routes.get(PROBLEMS)
+@requires("viewer")
+def problems() -> str:
+    """For pages that would otherwise look calm while nothing is monitored."""
+    return _render("live/problems.html")
+
+
 @routes.get("/live/tiles")
 @requires("viewer")
 def tiles() -> str:
@@ -80,10 +88,14 @@ def _render(template: str, **values: Any) -> str:
 
 
 def _trend(severities: list[float | None]) -> str:
-    """An SVG path in a box of TREND by 100, with the newest at the right and a break at each gap."""
+    """An SVG path in a box of TREND by 100, with the newest at the right and a break at each gap.
+
+    Above the limit the scale tightens, so that a severe fault still has a shape.
+    """
     path, pen = [], "M"
     for x, severity in enumerate(severities, TREND + 1 - len(severities)):
         if severity is not None:
-            path.append(f"{pen}{x},{min(max(100 - int(100 * severity / TREND_TOP), 2), 98)}")
+            height = max(TREND_LIMIT * severity, 2) if severity <= 1 else 100 - (100 - TREND_LIMIT) / severity**0.5
+            path.append(f"{pen}{x},{100 - int(height)}")
         pen = "M" if severity is None else "L"
     return "".join(path)

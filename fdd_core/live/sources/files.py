@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 from typing import Any
 
 from fdd_core.data.dataset import ROLES
@@ -30,6 +31,7 @@ ROUND_BYTES = 2**25  # a circular log is put in order if it is no larger
 LINES_A_POLL = 100
 SETTLE = 0.3  # seconds; a file that is being saved anew is first given time to catch up with its old self
 SHOWN_BYTES, SHOWN_FILES = 2**14, 50  # for "test connection"
+RESTING = 3600  # seconds by which a file is older than the newest
 RECENT = 86_400  # seconds between a row's time and its writing, whatever their zones
 _DAY_FIRST = {"as the file shows": None, "day first": True, "month first": False}
 
@@ -65,6 +67,7 @@ class FileSource(Source):
         self._rewritten_at: float | None = None
         self._look_at = 0.0
         self._last_modified = 0
+        self._settled: dict[str, Any] | None = None  # the files when there was last nothing to do
         self._round: Iterator[Delivery] = iter(())
 
     @classmethod
@@ -87,10 +90,14 @@ class FileSource(Source):
 
     def _present(self) -> dict[str, os.stat_result]:
         path, allowed = self._path, self.context.folders
-        if path.is_dir():
+        try:
+            stat = path.stat()  # once, since every unit asks many times a second
+        except FileNotFoundError:
+            stat = None
+        if stat and S_ISDIR(stat.st_mode):
             files = folders.tables_in(folders.confined(str(path), allowed), allowed)
             return {str(file): file.stat() for file in files}
-        present = {str(path): path.stat()} if path.is_file() else {}
+        present = {str(path): stat} if stat and S_ISREG(stat.st_mode) else {}
         inodes = {tail.place.inode for tail in self._tails.values() if tail.place.offset}
         if unread := inodes - {str(stat.st_ino) for stat in present.values()}:  # rotated: finish it under its new name
             renamed = (it for it in path.parent.iterdir() if it.is_file() and str(it.stat().st_ino) in unread)
@@ -100,6 +107,9 @@ class FileSource(Source):
     def _look(self) -> list[tuple[Tail, os.stat_result]]:
         """The files that have changed, in the order of their names."""
         present = self._present()
+        marks = {name: (it.st_ino, it.st_size, it.st_mtime_ns) for name, it in present.items()}
+        if marks == self._settled:
+            return []
         by_inode = {tail.place.inode: tail for tail in self._tails.values() if tail.place.inode not in ("", "0")}
         tails = {name: by_inode.pop(str(it.st_ino)) for name, it in present.items() if str(it.st_ino) in by_inode}
         unclaimed = {name: tail for name, tail in self._tails.items() if by_inode.get(tail.place.inode, tail) is tail}
@@ -114,6 +124,7 @@ class FileSource(Source):
         changed = [(name, it) for name, it in present.items() if tails[name].has_news(it, self._is_superseded(it))]
         for name, _ in changed:
             tails[name].path = folders.confined(name, self.context.folders)
+        self._settled = None if changed else marks
         return [(tails[name], stat) for name, stat in changed]
 
     def _is_superseded(self, stat: os.stat_result) -> bool:
@@ -152,10 +163,13 @@ class FileSource(Source):
             before = tail.place.offset
             for part in self._read(tail, stat, resumed["pieces"][name][0] if resumed else budget, tail in rewritten):
                 readings += part
-                if stat.st_size - before > SHOWN_BYTES:
+                if stat.st_size - before > SHOWN_BYTES or len(changed) > 3:  # other units get their turn
                     yield Delivery(more=True)
             pieces[name] = [tail.place.offset - before, tail.place.checksum]
         self._describe(True)
+        for tail in self._tails.values():
+            if tail.place.size >= 0 and tail.place.modified < self._last_modified - RESTING * 1e9:
+                tail.rest()
         readings, taken = in_order(readings), 0
         self._continuity.fill(readings)
         if resumed and resumed["pieces"] == pieces:

@@ -102,6 +102,10 @@ class Tail:
             moved.size, moved.modified = stat.st_size, stat.st_mtime_ns
         self.place = moved
 
+    def rest(self) -> None:
+        """Let go of what its first lines can tell again, so that a folder of old files costs little."""
+        self.reader, self.place.reader, self._known_lines = None, {}, set()
+
     def take_left_out(self) -> Counter[str]:
         """The lines that were no rows of the table, since the last call."""
         left_out = self.reader.report.rows_left_out if self.reader else Counter()
