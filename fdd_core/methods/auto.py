@@ -112,6 +112,10 @@ class Auto(Method):
     def judge(self, rows: Rows) -> dict[str, float] | None:
         return {"distance": self.outlines.distance(rows)} if self.outlines else None
 
+    def describe(self) -> dict[str, Any]:
+        modes = self.relations.modes
+        return {"normal_by_mode": [modes.centre.tolist(), modes.spread.tolist()]} if modes else {}
+
 
 def _signs(errors: np.ndarray, missing: np.ndarray, jitter: np.ndarray, state: State) -> np.ndarray:
     if jitter.shape != (3, missing.shape[1]):

@@ -38,7 +38,7 @@ class Option:
             return "one of " + ", ".join(self.choices)
         kind = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[self.kind]
         low = "" if self.low is None else f" from {self.low:g}"
-        return kind + low + ("" if self.high is None else f" up to {self.high:g}")
+        return kind + low + ("" if self.high is None else f" up to {self.high:.10g}")
 
 
 def resolve(declared: Iterable[Option], given: Mapping[str, Any]) -> dict[str, Any]:

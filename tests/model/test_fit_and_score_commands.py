@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import plants
+import pytest
 from fdd_app.cli import main
 
 import fdd_core
@@ -39,3 +40,13 @@ def test_help_imports_nothing_heavy():
     code = "import sys; from fdd_app.cli import build_parser; build_parser(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pandas", "dash"} & set(loaded)
+
+
+def test_a_dask_cluster_fits_the_same_model(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.chdir(tmp_path)
+    plants.batches(6).to_csv("good.csv", index=False)
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+        assert main(["fit", "good.csv", "--out", "m.fdd", "--scheduler", local.scheduler_address]) == 0
+        assert local.scheduler.n_tasks > 0
+    assert fdd_core.load("m.fdd").id == fdd_core.fit("good.csv").id
