@@ -13,47 +13,20 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from fdd_core.data.dataset import label_of, role_of
+from fdd_core.data.dataset import label_of
 from fdd_core.data.grid import OUTAGE_PERIODS, Grid, same_rate
 from fdd_core.data.times import SECOND
 from fdd_core.errors import InputError
+from fdd_core.live.names import LABELS, TagNames
 from fdd_core.live.sources.base import EVERY_TAG, NEW_RECORD, Delivery, Observation
 
 Sample = tuple[float | None, dict[str, Any]]  # its time, where the data has a clock, and each tag's value
-LABELS = ("batch", "phase", "mode")
 SHORTEST_SILENCE = 30.0  # seconds
 UNKNOWN_RATE_SILENCE = 600.0
 _STEPS_FOR_RATE = 9
 _BLANK_IDS_FORGIVEN = 2  # rows in a row; more end the batch
-_MOST_NAMES = 20_000
 _LATE_ROWS_KEPT = 300
 _WILD_STEP = 86_400  # seconds; a stamp so far ahead of the rows on both sides is a slip
-
-
-class TagNames:
-    """Which of the unit's names a source's tag stands for: as mapped, or else the same but for case, or a role."""
-
-    def __init__(self, wanted: Iterable[str], tag_map: Mapping[str, str]) -> None:
-        self._sources = {name: tag_map.get(name) or name for name in (*wanted, *LABELS)}
-        self._known: dict[str, list[str]] = {}
-
-    @property
-    def at_source(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self._sources.values()))
-
-    def of(self, tag: str) -> list[str]:
-        if tag not in self._known:
-            if len(self._known) > _MOST_NAMES:
-                self._known.clear()
-            exact = [name for name, source in self._sources.items() if source == tag]
-            plain = tag.strip().casefold()
-            found = exact or [name for name, source in self._sources.items() if source.strip().casefold() == plain]
-            role = role_of(tag) or ""
-            self._known[tag] = found + [role] * (self._sources.get(role) == role and role not in found)
-        return self._known[tag]
-
-    def rename(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for tag, value in values.items() for name in self.of(tag)}
 
 
 class Intake:

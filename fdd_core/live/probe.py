@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from fdd_core.live.intake import TagNames
+from fdd_core.live.names import TagNames
 from fdd_core.live.sources.base import EVERY_TAG, Context, Source, Status
 
 PATIENCE = 6.0  # seconds

@@ -174,7 +174,7 @@ class Runner:
 
     def write(self, db: sqlite3.Connection) -> None:
         """Samples, scores, alarms and the place to resume from, inside the caller's transaction."""
-        Recorder(self._workspace, self.unit, self._watcher and self._watcher.period).write(db, self._events)
+        Recorder(self._workspace, self.unit, self._watcher.period if self._watcher else None).write(db, self._events)
         if self._moved:
             db.execute("REPLACE INTO unit_checkpoints VALUES (?, ?, ?)", (self.unit.id, *self._checkpoint))
         self.status.unsaved = ""

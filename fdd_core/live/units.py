@@ -115,9 +115,8 @@ def get(workspace: Workspace, unit_id: int) -> Unit:
     rows = workspace.query("SELECT * FROM units WHERE id = ?", (unit_id,))
     if not rows:
         raise InputError(f"This workspace has no unit {unit_id}; it may have been deleted. Choose another.")
-    deployed = dict(
-        workspace.query("SELECT recipe, model_id FROM deployments WHERE unit_id = ? ORDER BY id", (unit_id,))
-    )
+    query = "SELECT recipe, model_id FROM deployments WHERE unit_id = ? ORDER BY id"
+    deployed = dict(map(tuple, workspace.query(query, (unit_id,))))
     parsed = {
         "source_settings": json.loads(rows[0]["source_settings"]),
         "settings": UnitSettings.from_json(json.loads(rows[0]["settings"])),

@@ -14,7 +14,8 @@ from fdd_core.data.rules import CutRule
 from fdd_core.live import tag_alerts
 from fdd_core.live.alarms import PROCESS
 from fdd_core.live.events import Ended, Event, Raised, Returned, Scored, Started
-from fdd_core.live.intake import Intake, Sample, TagNames
+from fdd_core.live.intake import Intake, Sample
+from fdd_core.live.names import TagNames
 from fdd_core.live.settings import UnitSettings
 from fdd_core.live.sources.base import NEW_RECORD, Delivery
 from fdd_core.model.alarms import AlarmPolicy

@@ -11,7 +11,7 @@ from typing import Any
 
 from fdd_core.errors import InputError
 from fdd_core.live.events import Raised, Returned, Scored, Started
-from fdd_core.live.intake import LABELS, TagNames
+from fdd_core.live.names import LABELS, TagNames
 from fdd_core.live.settings import UnitSettings
 from fdd_core.live.silence import Silence
 from fdd_core.live.sources.base import Context, Delivery

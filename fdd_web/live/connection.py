@@ -8,7 +8,7 @@ from dash import ALL, Input, Output, State, dcc, html, set_props
 
 from fdd_core.errors import InputError
 from fdd_core.live import units
-from fdd_core.live.intake import LABELS, TagNames
+from fdd_core.live.names import LABELS, TagNames
 from fdd_core.live.probe import Probe, probe
 from fdd_core.live.sources import source_kind
 from fdd_core.live.sources.base import Context

@@ -18,6 +18,8 @@ class UnitFeed(Feed):
     kind = "unit"
     live = True
     waiting = "No sample has been scored yet. The charts begin with the first one; the line above says how it stands."
+    _run_id: int | None
+    _growing: bool
 
     def version(self) -> Hashable:
         if not (found := unit_states(self.workspace, whole_number(self.query.get("id")))):

@@ -47,7 +47,7 @@ def select(key: str, labels: dict[Any, str], value: Any) -> dbc.Select:
 
 def source_field(setting: Setting, value: Any, is_stored: bool) -> Any:
     key, value = {SOURCE: setting.name}, setting.default if value is None else value
-    kept = {"placeholder": "Stored. Enter it again if you change the connection." if is_stored else ""}
+    kept: dict[str, Any] = {"placeholder": "Stored. Enter it again if you change the connection." if is_stored else ""}
     if setting.kind is bool:
         return html.Div(
             [dbc.Switch(id=key, label=setting.label, value=value), dbc.FormText(setting.help)], className="mb-2"

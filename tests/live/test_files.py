@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import fdd_core
-from fdd_core.live.intake import Intake, TagNames
+from fdd_core.live.intake import Intake
+from fdd_core.live.names import TagNames
 from fdd_core.live.probe import probe
 from fdd_core.live.sources import files
 from fdd_core.live.sources.base import Context
@@ -255,3 +256,23 @@ def test_lines_that_are_no_rows_are_counted(tmp_path, log):
     write(log, HEADER + rows(0, 20) + f"{stamp(20)},1,2,3,4\n" + rows(21, 23))
     follower = Follower(tmp_path, False)
     assert len(follower.read()) == 22 and follower.source.refused == {"unreadable": 1}
+
+
+def test_a_file_that_is_slowly_saved_anew_repeats_no_batch(follow, log):
+    follower = follow()
+    lines = ["time,batch,a,b\n", *(f"{stamp(n)},B{n // 3},{n}.5,1.5\n" for n in range(15))]
+    write(log, "".join(lines[:13]))
+    follower.read()
+    write(log, "", "w")
+    for line in lines:
+        write(log, line)
+        follower.read()
+    assert follower.read() == list(range(15))
+
+
+def test_skipped_rows_stay_skipped_when_the_file_is_saved_anew(follow, log):
+    write(log, HEADER + rows(0, 10))
+    follower = follow(only_new=True)
+    follower.read()
+    write(log, HEADER + rows(2, 12), "w")
+    assert follower.read() == [10, 11]

@@ -5,7 +5,8 @@ import pytest
 from live_plant import batches, model
 
 from fdd_core.live.events import Raised, Scored
-from fdd_core.live.intake import Intake, TagNames
+from fdd_core.live.intake import Intake
+from fdd_core.live.names import TagNames
 from fdd_core.live.settings import UnitSettings
 from fdd_core.live.sources.base import EVERY_TAG, Delivery, Observation
 from fdd_core.live.watcher import Watcher

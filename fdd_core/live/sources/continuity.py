@@ -20,12 +20,19 @@ class Continuity:
 
     def __init__(self, hold: list[str] | None, state: Mapping[str, Any]) -> None:
         self.newest: float | None = state.get("newest")
+        self.may_repeat: set[str] = set(state.get("may_repeat", ()))  # files that are being written anew
         self._held: dict[str, Any] | None = state.get("held", None if hold is None else dict.fromkeys(hold))
         self._early: list[dict[str, Any]] = state.get("early", [])  # rows, while they are too few to judge by
         self._starts: dict[str, Any] = dict(state.get("starts", {}))  # by file: its first row's time and checksum
 
     def state(self) -> dict[str, Any]:
-        return {"newest": self.newest, "held": self._held, "early": self._early, "starts": dict(self._starts)}
+        return {
+            "newest": self.newest,
+            "may_repeat": sorted(self.may_repeat),
+            "held": self._held,
+            "early": self._early,
+            "starts": dict(self._starts),
+        }
 
     def is_old(self, reading: Reading) -> bool:
         at = reading.line.time
@@ -49,6 +56,7 @@ class Continuity:
     def forget_all_but(self, names: Collection[str]) -> None:
         for name in [name for name in list(self._starts)[:-1] if name not in names]:
             del self._starts[name]
+        self.may_repeat.intersection_update(names)
 
     def fill(self, readings: list[Reading]) -> None:
         """Give each blank cell of a column that is logged on change the value before it."""

@@ -10,8 +10,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from stat import S_ISDIR, S_ISREG
 from typing import Any
 
 from fdd_core.data.dataset import ROLES
@@ -20,9 +18,9 @@ from fdd_core.data.exports.lines import Line
 from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
-from fdd_core.live.sources import folders
 from fdd_core.live.sources.base import Context, Delivery, Setting, Source, Status
 from fdd_core.live.sources.continuity import Continuity
+from fdd_core.live.sources.listing import Listing
 from fdd_core.live.sources.readings import BREAK, Reading, delivery_of, in_order, on_this_machine
 from fdd_core.live.sources.tail import Place, Tail
 from fdd_core.workspace import imports
@@ -31,7 +29,7 @@ ROUND_BYTES = 2**25  # a circular log is put in order if it is no larger
 LINES_A_POLL = 100
 SETTLE = 0.3  # seconds; a file that is being saved anew is first given time to catch up with its old self
 SHOWN_BYTES, SHOWN_FILES = 2**14, 50  # for "test connection"
-RESTING = 3600  # seconds by which a file is older than the newest
+CIRCLE_BYTES = 2**22  # of a log that is skipped, searched for its newest time
 RECENT = 86_400  # seconds between a row's time and its writing, whatever their zones
 _DAY_FIRST = {"as the file shows": None, "day first": True, "month first": False}
 
@@ -56,18 +54,14 @@ class FileSource(Source):
 
     def __init__(self, values: dict[str, Any], context: Context, cursor: Any = None) -> None:
         super().__init__(values, context, cursor)
-        self._path = folders.confined(values["path"], context.folders)
         self._profile, saved = _profile(values, context), cursor or {}
-        self._day_first: bool | None = saved.get("day_first")  # as the files have shown it
-        self._tails = {name: Tail(Path(name), Place(**it)) for name, it in saved.get("files", {}).items()}
+        self._files = Listing(values["path"], context.folders, self._profile.files == "tags", saved.get("files", {}))
         self._continuity = Continuity(self._profile.hold, saved)
+        self._day_first: bool | None = saved.get("day_first")  # as the files have shown it
         self._resumed: dict[str, Any] | None = saved.get("round")
         self._is_first, self._just_opened = cursor is None, True
-        self._problems: dict[str, str] = {}
         self._rewritten_at: float | None = None
         self._look_at = 0.0
-        self._last_modified = 0
-        self._settled: dict[str, Any] | None = None  # the files when there was last nothing to do
         self._round: Iterator[Delivery] = iter(())
 
     @classmethod
@@ -79,70 +73,22 @@ class FileSource(Source):
     def poll(self) -> Delivery:
         if (delivery := next(self._round, None)) is None and (began := time.monotonic()) >= self._look_at:
             try:
-                changed = self._look()
+                changed = self._files.look()
             except OSError as error:
-                self.status = Status(False, f"{self._path} cannot be read ({error.strerror}). FDD keeps trying.")
+                self.status = Status(False, f"{self._files.path} cannot be read ({error.strerror}). FDD keeps trying.")
                 return Delivery()
-            self._look_at = began + min(1.0, 20 * (time.monotonic() - began)) * (len(self._tails) > 20)
+            self._look_at = began + min(1.0, 20 * (time.monotonic() - began)) * (len(self._files.tails) > 20)
+            self.status = self._files.status
             self._round = self._deliveries(changed)
             delivery = next(self._round, None)
         return delivery or Delivery()
-
-    def _present(self) -> dict[str, os.stat_result]:
-        path, allowed = self._path, self.context.folders
-        try:
-            stat = path.stat()  # once, since every unit asks many times a second
-        except FileNotFoundError:
-            stat = None
-        if stat and S_ISDIR(stat.st_mode):
-            files = folders.tables_in(folders.confined(str(path), allowed), allowed)
-            return {str(file): file.stat() for file in files}
-        present = {str(path): stat} if stat and S_ISREG(stat.st_mode) else {}
-        inodes = {tail.place.inode for tail in self._tails.values() if tail.place.offset}
-        if unread := inodes - {str(stat.st_ino) for stat in present.values()}:  # rotated: finish it under its new name
-            renamed = (it for it in path.parent.iterdir() if it.is_file() and str(it.stat().st_ino) in unread)
-            return {str(file): file.stat() for file in renamed} | present
-        return present
-
-    def _look(self) -> list[tuple[Tail, os.stat_result]]:
-        """The files that have changed, in the order of their names."""
-        present = self._present()
-        marks = {name: (it.st_ino, it.st_size, it.st_mtime_ns) for name, it in present.items()}
-        if marks == self._settled:
-            return []
-        by_inode = {tail.place.inode: tail for tail in self._tails.values() if tail.place.inode not in ("", "0")}
-        tails = {name: by_inode.pop(str(it.st_ino)) for name, it in present.items() if str(it.st_ino) in by_inode}
-        unclaimed = {name: tail for name, tail in self._tails.items() if by_inode.get(tail.place.inode, tail) is tail}
-        claimed = set(map(id, tails.values()))
-        for name in present.keys() - tails.keys():  # a file saved anew under its old name may just have grown
-            tails[name] = old if (old := unclaimed.get(name)) and id(old) not in claimed else Tail(Path(name), Place())
-        self._tails = {name: tails[name] for name in present} or self._tails
-        self._problems = {name: text for name, text in self._problems.items() if name in present}
-        self._continuity.forget_all_but(self._tails)
-        self._describe(bool(present))
-        self._last_modified = max((stat.st_mtime_ns for stat in present.values()), default=0)
-        changed = [(name, it) for name, it in present.items() if tails[name].has_news(it, self._is_superseded(it))]
-        for name, _ in changed:
-            tails[name].path = folders.confined(name, self.context.folders)
-        self._settled = None if changed else marks
-        return [(tails[name], stat) for name, stat in changed]
-
-    def _is_superseded(self, stat: os.stat_result) -> bool:
-        """Whether the logger has moved on to a newer file."""
-        return stat.st_mtime_ns < self._last_modified and self._profile.files != "tags"
-
-    def _describe(self, exists: bool) -> None:
-        if self._problems:
-            self.status = Status(len(self._problems) < len(self._tails), next(iter(self._problems.values())))
-        elif exists or self._path.is_dir():
-            self.status = Status(True, f"Following {self._path}.")
-        else:
-            self.status = Status(False, f"There is no file {self._path}. FDD waits for it.")
 
     def _deliveries(self, changed: list[tuple[Tail, os.stat_result]]) -> Iterator[Delivery]:
         is_first, self._is_first = self._is_first, False
         if is_first and (self.values["only_new"] or self.context.testing):
             changed = changed[-SHOWN_FILES:] if self.context.testing else changed
+            if changed and not self.context.testing:
+                self._continuity.newest = self._newest_in(*max(changed, key=lambda it: it[1].st_mtime_ns))
             for tail, _ in changed:
                 tail.skip(self._profile, SHOWN_BYTES * self.context.testing)
             yield Delivery(cursor=self._cursor(), more=True)
@@ -166,17 +112,16 @@ class FileSource(Source):
                 if stat.st_size - before > SHOWN_BYTES or len(changed) > 3:  # other units get their turn
                     yield Delivery(more=True)
             pieces[name] = [tail.place.offset - before, tail.place.checksum]
-        self._describe(True)
-        for tail in self._tails.values():
-            if tail.place.size >= 0 and tail.place.modified < self._last_modified - RESTING * 1e9:
-                tail.rest()
+        self.status = self._files.status
+        self._files.rest_old_files()
+        self._continuity.forget_all_but(self._files.tails)
         readings, taken = in_order(readings), 0
         self._continuity.fill(readings)
         if resumed and resumed["pieces"] == pieces:
             taken = resumed["taken"]
         elif resumed and resumed["reached"] is not None:  # the files changed meanwhile, so go by the time
             taken = sum((reading.line.time or 0) <= resumed["reached"] for reading in readings)
-        age = max(0.0, time.time() - self._last_modified / 1e9) if just_opened else 0.0
+        age = max(0.0, time.time() - self._files.last_modified / 1e9) if just_opened else 0.0
         for first in range(taken, len(readings) - LINES_A_POLL, LINES_A_POLL):
             taken, reached = first + LINES_A_POLL, readings[first + LINES_A_POLL - 1].line.time
             cursor = start | {"round": {"pieces": pieces, "taken": taken, "reached": reached}}
@@ -194,7 +139,7 @@ class FileSource(Source):
     def _read(self, tail: Tail, stat: os.stat_result, most: int, again: bool) -> Iterator[list[Reading]]:
         """A file that cannot be read is named in the status, and tried again when it changes."""
         name = str(tail.path)
-        self._problems.pop(name, None)
+        self._files.problems.pop(name, None)
         try:
             yield from self._new_readings(tail, self._lines(tail, stat, most), again)
         except (InputError, OSError) as error:
@@ -202,7 +147,7 @@ class FileSource(Source):
                 if error.setting != "decimal" or stat.st_size > SHOWN_BYTES:  # else the next rows may tell
                     raise InputError(f"{tail.path.name}: {error}") from error
                 tail.reader = None
-            self._problems[name] = f"{tail.path.name} cannot be read yet. {error}"
+            self._files.problems[name] = f"{tail.path.name} cannot be read yet. {error}"
             if isinstance(error, InputError):
                 tail.place.size, tail.place.modified = stat.st_size, stat.st_mtime_ns
             else:  # such as a logger's lock on Windows
@@ -214,7 +159,7 @@ class FileSource(Source):
         if profile.day_first is None and self._day_first is not None:
             profile = replace(profile, day_first=self._day_first)
         try:
-            yield from tail.read(profile, stat, most, self._is_superseded(stat), self.context.is_complete)
+            yield from tail.read(profile, stat, most, self._files.is_superseded(stat), self.context.is_complete)
         except Question as question:
             fitting = [order for order in (True, False) if self._ends_recently(tail, stat, order)]
             if question.setting != "day_first" or profile.day_first is not None or len(fitting) != 1:
@@ -225,32 +170,51 @@ class FileSource(Source):
         self.refused += tail.take_left_out()
 
     def _ends_recently(self, tail: Tail, stat: os.stat_result, day_first: bool) -> bool:
-        trial, profile = Tail(tail.path, Place()), replace(self._profile, day_first=day_first)
-        with suppress(InputError):
-            trial.skip(profile, SHOWN_BYTES)
-            times = [line.time or 0 for lines in trial.read(profile, stat, ROUND_BYTES) for line in lines]
-            return any(abs(at - stat.st_mtime) < RECENT for at in times)
-        return False
+        newest = self._newest_in(tail, stat, day_first)
+        return newest is not None and abs(newest - stat.st_mtime) < RECENT
+
+    def _newest_in(self, tail: Tail, stat: os.stat_result, day_first: bool | None = None) -> float | None:
+        """The latest time near a file's end; or further up with a row per reading, as the log may be circular."""
+        profile = self._profile if day_first is None else replace(self._profile, day_first=day_first)
+        times: list[float | None] = []
+        with suppress(InputError, OSError):  # reading it in earnest will say why
+            for keep in (SHOWN_BYTES, CIRCLE_BYTES):
+                trial = Tail(tail.path, Place())
+                trial.skip(profile, keep)
+                times = [
+                    self._reading(trial, it, 0).line.time
+                    for lines in trial.read(profile, stat, keep * 2)
+                    for it in lines
+                ]
+                if trial.reader is None or trial.reader.layout != "long":
+                    break
+        return max(filter(None, times), default=None)
 
     def _new_readings(self, tail: Tail, parts: Iterator[list[Line]], again: bool) -> Iterator[list[Reading]]:
-        """A file that is read from its start may repeat what has been delivered."""
-        known, file_is_batch = self._continuity, self.values["file_is_batch"]
+        """A file that is read from its start may repeat what has been delivered, until it has a row that is new."""
+        known, name, file_is_batch = self._continuity, str(tail.path), self.values["file_is_batch"]
         from_start = is_first = not tail.place.offset
-        latest = known.newest or 0.0
+        latest, caught_up = known.newest or 0.0, False
         for lines in parts:
             readings = []
             for line in lines:
                 reading = self._reading(tail, line, latest)
                 latest = reading.line.time or latest
                 is_one_batch = file_is_batch and "batch" not in line.values
-                if is_first and reading.is_row and known.starts_over(str(tail.path), reading, is_one_batch):
+                if is_first and reading.is_row and known.starts_over(name, reading, is_one_batch):
                     readings.append(BREAK)
                     known.newest = None
+                if is_first and (again or (reading.is_row and not is_one_batch)):
+                    known.may_repeat.add(name)
                 is_first = False
-                overlaps = again or (from_start and reading.is_row and not is_one_batch)
-                if not (overlaps and known.is_old(reading)):
+                if name in known.may_repeat and known.is_old(reading):
+                    self.refused["repeated"] += not from_start  # a file that is simply saved anew is no news
+                else:
                     readings.append(reading)
+                    caught_up = True
             yield readings
+        if caught_up:
+            known.may_repeat.discard(name)
 
     def _reading(self, tail: Tail, line: Line, latest: float) -> Reading:
         reader, profile, values, at = tail.reader, self._profile, line.values, line.time
@@ -259,7 +223,7 @@ class FileSource(Source):
             values = values | {"batch": tail.place.stem or stem_of(tail.path.name)}
         elif is_wide and values.get("batch", "") is None:
             values = values | {"batch": ""}
-        of_one_tag = len(self._tails) > 1 and len(values.keys() - ROLES) == 1
+        of_one_tag = len(self._files.tails) > 1 and len(values.keys() - ROLES) == 1
         is_row = at is None or (is_wide and not (profile.period or of_one_tag))
         if at is not None and reader and reader.is_elapsed:
             at = None if is_row else at
@@ -268,8 +232,7 @@ class FileSource(Source):
         return Reading(Line(at, values, line.stopped), is_row)
 
     def _cursor(self) -> dict[str, Any]:
-        files = {name: dict(vars(tail.place)) for name, tail in self._tails.items()}
-        return {"files": files, "day_first": self._day_first} | self._continuity.state()
+        return {"files": self._files.state(), "day_first": self._day_first} | self._continuity.state()
 
 
 def _profile(values: dict[str, Any], context: Context) -> Profile:
