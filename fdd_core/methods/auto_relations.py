@@ -126,7 +126,7 @@ class Relations(Stored):
         pull, errors, gappy = np.empty_like(channels), np.empty_like(channels), rows.missing.any()
         if gappy:
             channels[:, rows.missing] = np.nan
-        edges = [0, *(np.flatnonzero(regime[1:] != regime[:-1]) + 1).tolist(), len(z)]
+        edges = [0, *((regime[1:] != regime[:-1]).nonzero()[0] + 1).tolist(), len(z)]
         for first, end in zip(edges, edges[1:], strict=False):
             precision = self.precision[regime[first]]
             for channel in range(3 if gappy else 0):  # the conditional mean makes this the distance without them

@@ -51,7 +51,7 @@ class ConditionalFiller(Filler):
         return cls(transition, np.linalg.inv(covariance + np.diag(0.01 * covariance.diagonal() + 1e-6)))
 
     def fill(self, z: np.ndarray, state: State) -> np.ndarray:
-        gappy = np.flatnonzero(np.isnan(z).any(axis=1))
+        gappy = np.isnan(z).any(axis=1).nonzero()[0]
         if len(gappy):
             z, first = z.copy(), state.get("last", np.zeros(z.shape[1]))
             for row in gappy:

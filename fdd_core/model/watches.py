@@ -42,8 +42,9 @@ class Watches(Stored):
     def stuck(self, streaks: Streaks) -> np.ndarray:
         """Samples x tags, over 1 where a restless tag is frozen. When most are, it is the feed and not the plant."""
         stuck = streaks.held * self._per_repeat
-        stuck[streaks.missing > RESTLESS] = 0
-        stuck[(stuck > 0.5).sum(axis=1) > max(1, np.count_nonzero(self._per_repeat) / 2)] = 0
+        if np.count_nonzero(stuck):
+            stuck[streaks.missing > RESTLESS] = 0
+            stuck[(stuck > 0.5).sum(axis=1) > max(1, np.count_nonzero(self._per_repeat) / 2)] = 0
         return stuck
 
     def moved(self, z: np.ndarray, streaks: Streaks, constant: np.ndarray) -> np.ndarray:
