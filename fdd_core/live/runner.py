@@ -159,6 +159,8 @@ class Runner:
             return "no data", f"No new data. {status.source_text}", None
         if watcher.sample_time is None or (stream and not watcher.latest):
             return "waiting", f"Waiting for a sample. {status.source_text}", None
+        if run is None and watcher.unknown:
+            return "data alert", tag_alerts.describe("missing", list(watcher.unknown)), None
         if run is None:
             return "idle", "No batch is running, or the unit is idle.", None
         if stream is None:

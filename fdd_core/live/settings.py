@@ -44,6 +44,12 @@ class UnitSettings:
         named = [*self.cutting.tags, *(condition.tag for condition in self.idle_when), self.recipe_tag]
         return [tag for tag in dict.fromkeys(named) if tag]
 
+    @property
+    def starting_tags(self) -> list[str]:
+        """Those without which an idle unit cannot be seen to start."""
+        conditions = [*(self.cutting.start if self.cutting.by == "conditions" else ()), *self.idle_when]
+        return list(dict.fromkeys(condition.tag for condition in conditions))
+
     def check(self) -> None:
         self.cutting.check()
         for condition in self.idle_when:

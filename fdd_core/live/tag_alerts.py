@@ -19,7 +19,7 @@ def describe(kind: str, tags: list[str]) -> str:
     )
 
 
-def follow(standing: Standing, alerts: Mapping[str, tuple[str, int]], at: float, row: int) -> list[Event]:
+def follow(standing: Standing, alerts: Mapping[str, tuple[str, int]], at: float, row: int | None) -> list[Event]:
     """Bring `standing` up to date with a stream's data alerts. An alert returns once all its tags have."""
     events: list[Event] = []
     for kind in ("missing", "frozen"):

@@ -187,7 +187,11 @@ def deploy(
 def _check_rate(workspace: Workspace, unit: Unit, model_id: int) -> None:
     period = models.load(workspace, model_id).period
     for other in unit.models.values():
-        if not same_rate(period, usual := models.load(workspace, other).period):
+        try:
+            usual = models.load(workspace, other).period
+        except (InputError, OSError):  # a damaged model must be replaceable
+            continue
+        if not same_rate(period, usual):
             raise InputError(
                 f"This model takes a sample every {period:g} s, and the unit's every {usual:g} s. "
                 "Fit it on data at the unit's rate, or add a new unit for it."

@@ -11,6 +11,7 @@ from dateutil.tz import tzlocal
 from fdd_core.data.cutting import Cutter
 from fdd_core.data.dataset import label_of
 from fdd_core.data.rules import CutRule
+from fdd_core.errors import InputError
 from fdd_core.live import tag_alerts
 from fdd_core.live.alarms import PROCESS
 from fdd_core.live.events import Ended, Event, Raised, Returned, Scored, Started
@@ -68,7 +69,13 @@ class Watcher:
         self._idler = Cutter(idling, state=saved.get("idler")) if settings.idle_when else None
         deployed = [load(model_id) for model_id in models.values()]
         self.period = deployed[0].period or settings.period
-        self._open_stream(stream_state)
+        self._pending: list[Event] = []
+        try:
+            self._open_stream(stream_state)
+        except (InputError, OSError):
+            self._pending = self.end("The batch's model or its saved state is damaged.")
+        self.unknown: dict[str, int] = dict(saved.get("unknown", {}))  # starting tags without a value, for how long
+        self._idle_alerts: tag_alerts.Standing = saved.get("idle_alerts", {})
         in_use = [*deployed, *([self.stream.model] if self.stream else [])]
         self.names = TagNames([*(t for model in in_use for t in model.tags), *settings.steering_tags], settings.tag_map)
         needed = set.intersection(*(set(model.tags) for model in in_use)) - set(settings.out_of_service)
@@ -80,13 +87,16 @@ class Watcher:
             "running": self.running and vars(self.running),
             "sample_time": self.sample_time,
             "has_batches": self._has_batches,
+            "unknown": self.unknown,
+            "idle_alerts": self._idle_alerts,
             "cutter": self._cutter.state(),
             "idler": self._idler and self._idler.state(),
             "intake": self.intake.state(),
         }
 
     def take(self, delivery: Delivery) -> list[Event]:
-        return self._samples(self.intake.take(delivery))
+        pending, self._pending = self._pending, []
+        return pending + self._samples(self.intake.take(delivery))
 
     def flush(self) -> list[Event]:
         return self._samples(self.intake.flush())
@@ -113,7 +123,14 @@ class Watcher:
             for at, row in self._cutter.push(arrived, values):
                 events += self._place(at, row, own_time is not None)
                 self.sample_time = at
+            events += self._check_idling(arrived, values)
         return events
+
+    def _check_idling(self, at: float, values: Mapping[str, Any]) -> list[Event]:
+        """A unit that only seems idle, because the tag that would start it is dead, must not pass for resting."""
+        needed = () if self.running else self._settings.starting_tags
+        self.unknown = {tag: self.unknown.get(tag, 0) + 1 for tag in needed if values.get(tag) is None}
+        return tag_alerts.follow(self._idle_alerts, {tag: ("missing", n) for tag, n in self.unknown.items()}, at, None)
 
     def _place(self, at: float, row: dict[str, Any], timed: bool) -> list[Event]:
         """Score a sample in the run that it belongs to."""

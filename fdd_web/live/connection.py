@@ -10,6 +10,7 @@ from fdd_core.errors import InputError
 from fdd_core.live import units
 from fdd_core.live.names import LABELS, TagNames
 from fdd_core.live.probe import Probe, probe
+from fdd_core.live.settings import UnitSettings
 from fdd_core.live.sources import source_kind
 from fdd_core.live.sources.base import Context
 from fdd_core.workspace import models
@@ -28,9 +29,13 @@ def wanted_tags(model_ids: Iterable[int]) -> list[str]:
     return list(dict.fromkeys(tag for it in model_ids for tag in models.get(current_workspace(), it).tags))
 
 
+def _used_tags(model_ids: Iterable[int], settings: UnitSettings) -> list[str]:
+    return [tag for tag in dict.fromkeys([*wanted_tags(model_ids), *settings.steering_tags]) if tag not in LABELS]
+
+
 def connection_panel(unit: units.Unit) -> html.Section:
     advice = html.P("Test the connection to see its values. Tags of the same name need no mapping.", className="quiet")
-    table = _tag_table(wanted_tags(unit.models.values()), unit.settings.tag_map, None)
+    table = _tag_table(_used_tags(unit.models.values(), unit.settings), unit.settings.tag_map, None)
     test = dbc.Button([icon("plug"), "Test connection"], id="unit-test", **SMALL)
     return panel("Tags", dbc.Spinner(html.Div([advice, table], id="unit-tested"), delay_show=300), tools=test)
 
@@ -43,7 +48,7 @@ def _tag_table(tags: list[str], tag_map: dict[str, str], tested: Probe | None) -
         label = html.Label([html.Span(f"In the source: {tag}", className="visually-hidden"), name], className="w-100")
         value = _value(tested, tag, found) if tested and tested.values else ""
         rows.append(html.Tr([html.Td(f"{tag} (if any)" if tag in LABELS else tag), html.Td(label), html.Td(value)]))
-    head = html.Thead(html.Tr([html.Th(words) for words in ("In the model", "In the source", "Value now")]))
+    head = html.Thead(html.Tr([html.Th(words) for words in ("Tag", "In the source", "Value now")]))
     offered = html.Datalist([html.Option(value=tag) for tag in (tested.values if tested else ())], id="source-tags")
     return html.Div([dbc.Table([head, html.Tbody(rows)], size="sm"), offered], className="tag-map")
 
@@ -68,7 +73,7 @@ def opened(form: Filled) -> tuple[Any, dict[str, Any], Context]:
     """The kind of source, its checked values, and a context for trying it."""
     workspace, kind, settings = current_workspace(), source_kind(form.source), form.settings
     values = kind.check(units.with_secrets(workspace, form.unit_id, form.source, form.source_settings))
-    names = TagNames([*wanted_tags(form.models.values()), *settings.steering_tags], settings.tag_map)
+    names = TagNames(_used_tags(form.models.values(), settings), settings.tag_map)
     period = models.load(workspace, next(iter(form.models.values()))).period or settings.period
     return kind, values, Context(workspace, form.unit_id, names.at_source, period, watched_folders(), testing=True)
 
@@ -78,7 +83,7 @@ def opened(form: Filled) -> tuple[Any, dict[str, Any], Context]:
 )
 def _test(*_: Any) -> list[Any]:
     form = Filled.read()
-    tags, tag_map = wanted_tags(form.models.values()), form.settings.tag_map
+    tags, tag_map = _used_tags(form.models.values(), form.settings), form.settings.tag_map
     try:
         tested = probe(*opened(form))
     except InputError as refusal:
@@ -87,7 +92,7 @@ def _test(*_: Any) -> list[Any]:
         if key.endswith("tag"):
             set_props({CUT: key}, {"options": sorted({*tested.values, *tags, form.cutting[key] or tags[0]})})
     found = len(tested.match(tags, tag_map).keys() & tags)
-    words = f"{found} of the model's {len(tags)} tags were found." if tested.values else "No values have come."
+    words = f"{found} of the unit's {len(tags)} tags were found." if tested.values else "No values have come."
     newest = f" The newest values are of {moment(tested.time)}." if tested.time else ""
     refused = "".join(f" Refused as {reason}: {count}." for reason, count in tested.refused.items())
     colour = "secondary" if found == len(tags) else "warning"

@@ -57,7 +57,7 @@ def test_from_the_monitor_to_a_live_file_and_its_alarm(page, server, logs):
     expect(page.locator("#unit-tested")).to_contain_text("Is it M1 motor current?")
     page.get_by_label(f"In the source: {CURRENT}").fill("M1 motor current")
     button(page, "Test connection").click()
-    expect(page.locator("#unit-tested")).to_contain_text("10 of the model's 10 tags were found")
+    expect(page.locator("#unit-tested")).to_contain_text("10 of the unit's 10 tags were found")
     button(page, "Start monitoring").click()
     expect(page.locator(".unit-state")).to_contain_text("Normal")
 

@@ -61,13 +61,13 @@ def test_opcua_is_trusted_browsed_and_monitored_and_its_password_never_comes_bac
         page.get_by_role("button", name="All 7 tags").click()
         expect(field(page, "Tags")).to_have_value(re.compile("heat = nsu="))
         page.get_by_role("button", name="Test connection").click()
-        expect(page.locator("#unit-tested")).to_contain_text("6 of the model's 6 tags were found")
+        expect(page.locator("#unit-tested")).to_contain_text("6 of the unit's 6 tags were found")
         unit_id = start_monitoring(page, server.workspace)
         eventually(lambda: unit_states(server.workspace, unit_id)[0]["batch"] == "B7")
 
         page.evaluate(f"fdd.navigate('/unit/setup?id={unit_id}')")
         page.get_by_role("button", name="Test connection").click()  # with the stored password
-        expect(page.locator("#unit-tested")).to_contain_text("6 of the model's 6 tags were found")
+        expect(page.locator("#unit-tested")).to_contain_text("6 of the unit's 6 tags were found")
     shown = [answer.text() for answer in answers if answer.request.timing["responseEnd"] >= 0 and answer.status == 200]
     logs = [file.read_text() for file in (server.log, *server.workspace.path.glob("logs/*"))]
     assert any(thumbprint in text for text in shown)
@@ -84,7 +84,7 @@ def test_an_mqtt_fault_is_notified_with_a_link_that_opens_its_alarm(server, page
         field(page, "Encrypt with TLS").uncheck()
         field(page, "Topics").fill("plant/k1")
         page.get_by_role("button", name="Test connection").click()
-        expect(page.locator("#unit-tested")).to_contain_text("6 of the model's 6 tags were found")
+        expect(page.locator("#unit-tested")).to_contain_text("6 of the unit's 6 tags were found")
         unit_id = start_monitoring(page, server.workspace)
         receivers.add(server.workspace, "Shift", hook.address, [unit_id], "high")
         faulty = plants.with_step(BATCH, "pressure", 1, start=20)

@@ -212,3 +212,25 @@ def test_rows_that_lay_waiting_while_the_server_was_down_do_not_look_current(pla
     os.utime(plant.inbox / "log.csv", (1e9, 1e9))
     plant.settle()
     assert plant.state()["state"] == "no data" and len(plant.recorded()) == 20
+
+
+def test_a_unit_whose_starting_tag_is_dead_does_not_pass_for_idle(plant):
+    plant.add(cutting=CutRule("conditions", start=[Condition("Running", "is on")]))
+    data = batches(None, rows=20).drop(columns="batch").assign(Running=["Bad Input"] * 10 + [0] * 10)
+    plant.log(data[:10])
+    assert plant.state()["state"] == "data alert" and [alarm["tag"] for alarm in plant.alarms()] == ["Running"]
+    plant.log(data[10:])
+    assert plant.state()["state"] == "idle" and [alarm["state"] for alarm in plant.alarms()] == ["returned"]
+
+
+def test_a_damaged_model_can_be_replaced_in_the_middle_of_a_batch(plant):
+    unit, data = plant.add(), batches(None, rows=20)
+    plant.log(data[:10])
+    plant.monitor.close()
+    models.path(plant.workspace, 1).write_bytes(b"")
+    models._load.cache_clear()
+    plant.settle()
+    assert plant.state()["state"] == "stopped"
+    units.deploy(plant.workspace, unit, models.add(plant.workspace, model(), "Anew"), "engineer")
+    plant.log(data[10:])
+    assert [run["model_id"] for run in plant.runs()] == [1, 2] and plant.state()["state"] != "stopped"
