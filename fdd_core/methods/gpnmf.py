@@ -1,7 +1,7 @@
 """Generalised projective non-negative matrix factorisation, which takes data of either sign."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Self
 
@@ -74,7 +74,7 @@ class Gpnmf(Method):
     name = "gpnmf"
     title = "Projective NMF with Markov filling (GPNMF)"
     purpose = "For data with gaps: a Markov chain fills them, and a factorisation gives T² and SPE."
-    statistics = (replace(T2_AND_SPE[0], leniency=1.5), T2_AND_SPE[1])  # most faults show first in SPE
+    statistics = T2_AND_SPE
     views = (View("combined", "Most likely cause"), *SPE_AND_T2_VIEWS)
     options = (
         COMPONENTS,
@@ -100,7 +100,7 @@ class Gpnmf(Method):
         if options["components"]:
             check_components(options["components"], most, f"{tags} tags and {rows} rows")
             return options
-        enough = components_for(np.linalg.eigvalsh(covariance(training.z))[::-1], 0.85)
+        enough = components_for(np.linalg.eigvalsh(covariance(training.z))[::-1], 0.9)
         # Non-negative mixes of centred rows nearly add up to zero, so k of them span only k - 1 directions.
         return options | {"components": min(enough + 1, most)}
 

@@ -66,7 +66,7 @@ class QualityPredictor(Stored):
         z = thinned(z, SLOPE_ROWS)
         _, raw = self.network.forward(z)
         slopes = np.vstack([self.network.by_inputs(raw, np.tile(column, (len(z), 1))) for column in mix.T])
-        root = np.linalg.qr(slopes, mode="r").T
+        root = np.transpose(np.linalg.qr(slopes, mode="r"))
         return root / np.sqrt(squared_length(z @ root).mean() or 1)
 
 

@@ -23,7 +23,7 @@ class Option:
     def check(self, value: Any) -> Any:
         """The value as this option's kind; text, as a command line gives it, is converted."""
         try:
-            checked = _SWITCH[str(value).lower()] if self.kind is bool else self.kind(value)
+            checked: Any = _SWITCH[str(value).lower()] if self.kind is bool else self.kind(value)
             fits = self.kind is not int or checked == float(value)
         except (KeyError, TypeError, ValueError, OverflowError):
             checked, fits = None, False
