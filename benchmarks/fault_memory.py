@@ -67,6 +67,7 @@ def trials(rounds, age):
             named = [match.label for match in recall(new[met][name], past[learnt].items())]
             nearest = recall(new[met][name], past[learnt].items(), least=0)[0].label
             yield {
+                "fault": name,
                 "nearest right": nearest == name,
                 "named right": named[:1] == [name],
                 "named wrong": named[:1] not in ([], [name]),
@@ -79,8 +80,11 @@ def show(title, plants):
     cases = [case for rounds in plants for cases in rounds for case in cases.values()]
     outcomes = {age or "end": pd.DataFrame(t for rounds in plants for t in trials(rounds, age)) for age in AGES}
     print(f"\n{title}: {len(outcomes['end'])} trials; {cases.count(None)} of {len(cases)} faults raised no alarm")
-    table = pd.DataFrame({age: 100 * outcome.mean() for age, outcome in outcomes.items()}).T
+    table = pd.DataFrame({age: 100 * outcome.mean(numeric_only=True) for age, outcome in outcomes.items()}).T
     print(table.rename_axis(columns="samples after alarm").round(0).to_string())
+    for name, right in outcomes["end"].groupby("fault")["named right"]:
+        if not right.all():
+            print(f"  {name}: {right.sum()} of {len(right)} named right at the end")
 
 
 if __name__ == "__main__":

@@ -86,7 +86,8 @@ def _alarms(place: Place, batch: str, replay: Replay, timeline: Timeline) -> htm
 def _against(place: Place, batch: str, against: str | None) -> html.Section:
     others = place.source.batches(place.record.id) if place.model.is_batch else None
     options: Any = [{"label": it.name, "value": it.key} for it in reversed(others or []) if it.key != batch]
-    choice = dcc.Dropdown(options, against, id="batch-against", placeholder="the good batches", disabled=not options)
+    usual = "the good batches" if place.model.is_batch else "normal operation"
+    choice = dcc.Dropdown(options, against, id="batch-against", placeholder=usual, disabled=not options)
     tools = html.Div(labelled("Compare against", choice), className="choice me-auto")
     return panel("Against", differences(place, [batch], None if against == batch else against), tools=tools)
 

@@ -47,12 +47,21 @@ def layout(
     tested = test is not None and test.state == "done"
     return [
         *frame.head(place, VERSIONS),
-        _live(place, unit, recipe or "", tested) if unit else None,
+        _live(place, unit, recipe or "", tested) if unit else _not_live(place),
         _test_form(place, others, old_id, tested),
         backtest_result(test) if test and tested else job_progress(test.id) if test else None,
         html.Div([_versions(place, versions), _deployments(unit) if unit else None], className="side-by-side top"),
         dcc.Store(id="versions-recipe", data=recipe if unit else None),
     ]
+
+
+def _not_live(place: Place) -> html.P:
+    add: list[Any] = [
+        "To deploy a version or roll back, choose a live unit at the right of the tabs, or ",
+        dcc.Link("add a unit", href("/units/new", model=place.record.id)),
+        ".",
+    ]
+    return html.P(add, className="quiet")
 
 
 def _live(place: Place, unit: units.Unit, recipe: str, tested: bool) -> html.Div:

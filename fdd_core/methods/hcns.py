@@ -185,7 +185,8 @@ class Layered(Method):
 
     def describe(self) -> dict[str, Any]:
         sizes = {plan.name: root.shape[1] for plan, root in zip(self.plans, self.roots[0], strict=False)}
-        return {"loadings": self.loadings.T.tolist(), "layers": sizes}
+        normal = [self.centres.tolist(), self.spreads.tolist()]
+        return {"loadings": self.loadings.T.tolist(), "layers": sizes, "normal_by_mode": normal}
 
 
 def _standardise(values: np.ndarray, members: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

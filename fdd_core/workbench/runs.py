@@ -64,4 +64,6 @@ class Scored:
 
     @property
     def verdict(self) -> str:
-        return "Not judged" if self.severity is None else "Abnormal" if self.severity > 1 else "Normal"
+        if self.severity is None:
+            return "Not judged"
+        return "Abnormal" if self.severity > 1 else "Normal, with alarms" if self.alarms else "Normal"

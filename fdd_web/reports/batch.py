@@ -133,9 +133,7 @@ def _alarms(report: Document, replay: Replay, window: Window, remarks: Remarks) 
 def _tags(report: Document, replay: Replay, window: Window) -> None:
     blame, alarm = replay.contributions(), replay.step.alarm
     ranked = (blame[alarm] if alarm.any() else blame).mean().nlargest(MOST_TRACES).index
-    # What set off the first alarm is often the cause, and what is worst later only its effect.
-    first = [replay.diagnose(it.start).suspects[0].tag for it in replay.alarms[:1]]
-    tags = list(dict.fromkeys([*first, *ranked]))[:MOST_TRACES]
+    tags = list(dict.fromkeys(filter(None, [words.first_suspect(replay), *ranked])))[:MOST_TRACES]
     report.heading("The tags that differ most, in their normal bands")
     traces = {
         words.tag_title(replay.model, it): explanation.tag_trace(replay, window, it, None, len(replay)) for it in tags

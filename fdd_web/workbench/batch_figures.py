@@ -48,7 +48,7 @@ def severity_by_batch(
         "text": [f"{plain(name)}<br>Severity {value:.2f}" for name, value in zip(names, severity, strict=True)],
         "hovertemplate": "%{text}<extra></extra>",
     }
-    labels = [plain(name if len(name) <= 10 else f"{name[:9]}…") for name in names[::step]]
+    labels = [_shortened(name, 14) for name in names[::step]]
     return charts.figure(
         [points],
         xaxis={"tickvals": points["x"][::step], "ticktext": labels, "showgrid": False, "range": [-1, len(names)]},
@@ -134,8 +134,13 @@ def differences_map(differences: pd.DataFrame) -> Figure:
 
 def named_axis(names: Any, **more: Any) -> dict[str, Any]:
     """Names at 0, 1, 2... Plotly would take names such as 7 or 2024-01 for numbers or dates."""
-    words = [plain(name if len(name) <= 28 else f"{name[:12]}…{name[-15:]}") for name in names]
+    words = [_shortened(name, 28) for name in names]
     return {"tickvals": list(range(len(words))), "ticktext": words, "showgrid": False, **more}
+
+
+def _shortened(name: str, letters: int) -> str:
+    """Names often differ only at their ends."""
+    return plain(name if len(name) <= letters else f"{name[: letters // 2 - 2]}…{name[-letters // 2 - 1 :]}")
 
 
 def quality_traces(window: Window, table: pd.DataFrame, limits: Specification) -> list[Trace]:

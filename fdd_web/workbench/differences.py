@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from dash import Input, Output, State, dcc, html
 
-from fdd_core.model.diagnosis import duration
 from fdd_core.model.replay import Replay
 from fdd_core.workbench.profiles import LARGEST, profile_of
 from fdd_web import charts
@@ -27,10 +26,13 @@ def differences(place: Place, batches: Sequence[str], against: str | None = None
     replays = _replays(place, [*shown, against] if against else shown)
     table, sizes = _profiles([replays[batch] for batch in shown], replays[against] if against else None)
     other = words.batch_title(against) if against else "normal"
-    timing = _timing(replays[shown[0]]) if len(shown) == 1 and not against else []
-    findings = "; ".join(timing + _findings(table, sizes)) or f"no tag stays more than {NOTABLE:g} SD away"
+    timing = words.timing(replays[shown[0]]) if len(shown) == 1 and not against else []
+    findings = "; ".join(_findings(table, sizes) + timing) or f"no tag by itself stays more than {NOTABLE:g} SD away"
     some = f" The first {MOST_BATCHES} of the {len(batches)} are shown." * (len(batches) > MOST_BATCHES)
-    mapped, first = table.iloc[:, :MOST_MAPPED_TAGS], list(table.columns[:TAGS_AT_FIRST])
+    # An alarm's cause can stay inside its band, and be off only against the other tags.
+    blamed = [words.first_suspect(replays[batch]) for batch in shown if not against]
+    first = list(dict.fromkeys(filter(None, [*blamed, *table.columns])))[:TAGS_AT_FIRST]
+    mapped = table.iloc[:, :MOST_MAPPED_TAGS]
     heat = charts.graph(batch_figures.differences_map(mapped), 20 * mapped.shape[1] + 60, toolbar=False)
     tags = dcc.Dropdown(place.model.tags, first, multi=True, id="comparison-tags", placeholder="Choose tags to chart")
     return html.Div(
@@ -50,7 +52,7 @@ def _key(place: Place, replays: dict[str, Replay], explained: bool) -> html.Div:
     """Batches that were selected together may each have their own cause."""
     entries = []
     for number, (name, replay) in enumerate(replays.items()):
-        own = (_timing(replay) + _findings(*_profiles([replay], None)))[:1] if explained else []
+        own = (words.timing(replay) + _findings(*_profiles([replay], None)))[:1] if explained else []
         colour = html.I(style={"background": batch_figures.colour_of(number)})
         entries.append(html.Span([colour, ": ".join([place.name_of(name), *own])]))
     return html.Div([*entries, html.Span([html.I(className="band"), "normal band"])], className="colour-key")
@@ -88,18 +90,6 @@ def _findings(table: pd.DataFrame, sizes: pd.Series) -> list[str]:
         elif sizes[tag] >= NOTABLE:
             parts.append(f"{tag} scatters by {sizes[tag]:.1f} SD")
     return parts
-
-
-def _timing(replay: Replay) -> list[str]:
-    """A batch that is odd in its pace can have every tag in its band."""
-    if not replay.model.is_batch:
-        return []
-    place, period = replay.step.placement, replay.model.period
-    if place.progress[-1] < words.LEAST_REACHED:
-        return [f"it has only reached {place.progress[-1]:.0%} of the usual course"]
-    lag = float(place.lag[place.pace.argmax()])
-    off_pace = f"it ran {duration(abs(lag), period)} {'behind' if lag > 0 else 'ahead of'} the usual pace"
-    return [off_pace] if place.pace.max() > words.OFF_PACE else []
 
 
 def _overlays(replays: dict[str, Replay], tags: list[str]) -> list[Any]:

@@ -24,7 +24,7 @@ from fdd_web.workbench.batch_figures import (
 )
 
 MOST_LABELS = 12
-LABEL_SIZE = np.array([0.07, 0.09])  # as shares of the plot's width and height
+LABEL_SIZE = np.array([0.07, 0.14])  # as shares of the plot's width and height
 MOST_TAGS = 40  # along one axis
 MOST_COMPONENTS = 10
 
@@ -34,7 +34,7 @@ def score_plot(survey: Survey, score_map: ScoreMap, odd: Collection[str]) -> Fig
     scores, angle = np.array(score_map.scores), np.linspace(0, 2 * np.pi, 90)
     distance = ((scores / score_map.radii) ** 2).sum(axis=1)
     is_odd = [batch.name in odd for batch in survey.batches]
-    order = np.lexsort((-distance, [not it.trained for it in survey.batches], np.logical_not(is_odd))).tolist()
+    order = sorted(range(len(scores)), key=lambda it: (not is_odd[it], not survey.batches[it].trained, -distance[it]))
     labelled = _to_label(scores, [index for index in order if distance[index] > 1 or is_odd[index]])
     ellipse = {"x": score_map.radii[0] * np.cos(angle), "y": score_map.radii[1] * np.sin(angle), "mode": "lines"}
     points = {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdd_core.methods import METHODS
-from fdd_core.model.diagnosis import BAND
+from fdd_core.model.diagnosis import BAND, duration
 from fdd_core.model.model import Model
 from fdd_core.model.replay import Replay
 from fdd_core.model.watches import WATCHES
@@ -41,6 +41,23 @@ def verdict(replay: Replay, running: bool = False) -> tuple[str, str, bool]:
     abnormal = replay.verdict["severity"] > 1
     word = "Abnormal" if abnormal else "Normal, with alarms" if count else "Normal"
     return word, f"{whole_batch(replay)[0]} {alarms}", abnormal or count > 0
+
+
+def first_suspect(replay: Replay) -> str | None:
+    """What set off the first alarm is often the cause, and what is worst later only its effect."""
+    return replay.diagnose(replay.alarms[0].start).suspects[0].tag if replay.alarms else None
+
+
+def timing(replay: Replay) -> list[str]:
+    """A batch that is odd in its pace can have every tag in its band."""
+    if not replay.model.is_batch:
+        return []
+    place, period = replay.step.placement, replay.model.period
+    if place.progress[-1] < LEAST_REACHED:
+        return [f"it has only reached {place.progress[-1]:.0%} of the usual course"]
+    lag = float(place.lag[place.pace.argmax()])
+    off_pace = f"it ran {duration(abs(lag), period)} {'behind' if lag > 0 else 'ahead of'} the usual pace"
+    return [off_pace] if place.pace.max() > OFF_PACE else []
 
 
 def batch_row(batch: Scored) -> dict[str, Any]:
@@ -133,11 +150,18 @@ def limits_table(model: Model) -> pd.DataFrame:
 
 
 def ranges_table(model: Model) -> pd.DataFrame:
-    """The normal band of each tag of a continuous model."""
-    normal = model.scorer.detector.reference.grades[0]
-    centre, reach = normal.centre[0], BAND * normal.scale[0]
-    tags = [tag_title(model, tag) for tag in model.tags]
-    return pd.DataFrame({"Tag": tags, "Low": centre - reach, "Usual": centre, "High": centre + reach})
+    """The normal band of each tag of a continuous model, in each mode where the method tells them."""
+    scorer, modes = model.scorer, model.summary["modes"]
+    whole = scorer.detector.reference.grades[0]
+    centre, scale, names = whole.centre, whole.scale, ["All together" if modes else None]
+    if modes and "normal_by_mode" in model.summary:
+        shift, spread = np.array(model.summary["normal_by_mode"])
+        centre, scale, names = centre + scale * scorer.widen(shift, 0.0), scale * scorer.widen(spread, 1.0), modes
+    usual, reach = centre.T.ravel(), BAND * scale.T.ravel()
+    rows = pd.DataFrame(
+        [(tag_title(model, tag), name) for tag in model.tags for name in names], columns=["Tag", "Mode"]
+    )
+    return rows.dropna(axis=1).assign(Low=usual - reach, Usual=usual, High=usual + reach)
 
 
 def skill_sentence(forecast: QualityForecast) -> str:
