@@ -29,7 +29,7 @@ def dashboard(scratch: Path) -> Iterator[Page]:
             address = next(found[1] for line in server.stdout or () if (found := re.search(r"running at (\S+) ", line)))
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
             context = browser.new_context(
-                base_url=address, viewport={"width": 1366, "height": 768}, device_scale_factor=0.7
+                base_url=address, viewport={"width": 1366, "height": 768}, device_scale_factor=0.8
             )
             context.set_default_timeout(45_000)
             yield context.new_page()
@@ -81,9 +81,8 @@ def dryer(page: Page, file: Path) -> None:
     page.get_by_placeholder("Cause:").first.fill("High differential pressure")
     press(page, "Record")
     page.get_by_text("Recorded cause").wait_for()
-    page.locator(".back-link").click()
-    page.get_by_role("link", name="63", exact=True).click()
-    page.locator(".comparison").wait_for()
+    page.goto(page.url.replace("batch=64", "batch=62"))
+    page.get_by_text("Like batch 64").wait_for()
     picture(page, "batch")
     with page.expect_popup() as report:
         press(page, "Report")
@@ -105,6 +104,10 @@ def etch(page: Page, file: Path) -> None:
     press(page, "Run the back-test")
     page.locator("#backtest-result").wait_for()
     picture(page, "versions")
+    open_tab(page, "Review")
+    with page.expect_popup() as report:
+        press(page, "Report")
+    report.value.get_by_text("Unlike the other wafers").first.wait_for()
 
 
 def main() -> None:
