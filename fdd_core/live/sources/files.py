@@ -91,6 +91,7 @@ class FileSource(Source):
                 self._continuity.newest = self._newest_in(*max(changed, key=lambda it: it[1].st_mtime_ns))
             for tail, _ in changed:
                 tail.skip(self._profile, SHOWN_BYTES * self.context.testing)
+                yield Delivery(more=True)
             yield Delivery(cursor=self._cursor(), more=True)
         just_opened, self._just_opened = self._just_opened, False
         rewritten = [tail for tail, stat in changed if self._was_rewritten(tail, stat)]
