@@ -161,10 +161,7 @@ def signal_of(name: str, cells: Cells, decimal: str | None = ".", states: bool =
     else:
         signal, kept = Signal(_with_values(cells, found), unit=unit), set(found)
         refuse_infinities(name, signal.values)
-        if (placeholders := numbers.is_placeholder(signal.values)).any():
-            signal.gaps = dict(Counter(f"{value:g}" for value in signal.values[placeholders].tolist()))
-            signal.values = np.where(placeholders, np.nan, signal.values)
-    signal.gaps |= {texts[code]: count for code, count in counts.items() if code not in kept}
+    signal.gaps = {texts[code]: count for code, count in counts.items() if code not in kept}
     return signal
 
 

@@ -13,7 +13,7 @@ from fdd_core.data.cells import Cells, label_of, refuse_infinities, signal_of
 from fdd_core.data.clock import Clock
 from fdd_core.errors import InputError
 
-__all__ = ["ROLES", "Dataset", "label_of", "labels_of", "micros", "role_of", "times_like"]
+__all__ = ["ROLES", "Dataset", "is_measured", "label_of", "labels_of", "micros", "role_of", "times_like"]
 
 ROLES = ("time", "batch", "phase", "mode")
 _ID = "(id|no|nr|num|number|nummer|name|code|ref)"
@@ -31,6 +31,12 @@ def role_of(column: str) -> str | None:
     """The role that a column's name gives it: one of ROLES, "counter", or None for a tag."""
     plain = re.sub(r"[\W_]", "", column.lower())
     return next((role for role, pattern in _SPELLINGS.items() if re.fullmatch(pattern, plain)), None)
+
+
+def is_measured(values: np.ndarray) -> bool:
+    """Whether numbers vary as no label does: an ore's grade is a tag, and so is a phase angle."""
+    distinct = np.unique(values[np.isfinite(values)])
+    return len(distinct) > max(5, len(values) / 2) and bool((distinct != distinct.round()).any())
 
 
 def labels_of(column: pd.Series) -> pd.Series:
@@ -135,6 +141,8 @@ def _roles(frame: pd.DataFrame) -> dict[str, str]:
     roles: dict[str, str] = {}
     for name in sorted(frame.columns, key=lambda it: (it not in ROLES, it.lower() not in ROLES)):
         role = role_of(name)
+        if role in ROLES[2:] and name != role and frame[name].dtype.kind == "f":
+            role = None if is_measured(frame[name].to_numpy(float, na_value=np.nan)[:400]) else role
         if role == "counter" or role == "time" and role in roles.values():
             roles[name] = "counter" if role == "counter" else "other time"
         elif role and role not in roles.values():

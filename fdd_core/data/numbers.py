@@ -23,7 +23,9 @@ def _dialect(mark: str, group: str) -> re.Pattern[str]:
 
 
 _DIALECTS = {".": _dialect(".", ","), ",": _dialect(",", ".")}
-_QUANTITY = re.compile(r"([-+]?[\d.,](?:[\d.,'’]| (?=\d))*(?:[eE][-+]?\d+)?) ?(1/\w+|[^\d\s.,:/+-]\S{0,11})?")
+_QUANTITY = re.compile(
+    r"([-+]?[\d.,](?:[\d.,'’]| (?=\d))*(?:[eE][-+]?\d+)?) ?(1/\w+|[Dd]eg [CF]|m?bar [ag]|[^\d\s.,:/+-]\S{0,11})?"
+)
 _RESPELLINGS = [
     (re.compile(r"^(.*\d)-$"), r"-\1"),  # SAP
     (re.compile(r"^\((\d[\d.,]*)\)$"), r"-\1"),  # a spreadsheet's accounting format
@@ -31,12 +33,12 @@ _RESPELLINGS = [
     (re.compile(r"(?<=\d)[dD](?=[-+]\d+$)"), "e"),  # Fortran
 ]
 _PLACEHOLDERS = (-999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999)
-_OVERFLOW = 1e30
+OVERFLOW = 1e30
 _WORDS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0}
 _WORDS |= {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "h": 1e2, "": 1.0, "c": 1e-2, "m": 1e-3, "μ": 1e-6, "u": 1e-6, "n": 1e-9}
 _BASE = (
-    r"(?:[GMkhcmμun]?(?:Pa|bar[ag]?|Wh?|VAr?|var|V|A|Hz|VDC|VAC|g|[lL]|m[23]?|Nm3?|N|J|S|s|Ω|mol|cal|P)"
+    r"(?:[GMkhcmμun]?(?:Pa|bar ?[ag]?|Wh?|VAr?|var|V|A|Hz|VDC|VAC|g|[lL]|m[23]?|Nm3?|N|J|S|s|Ω|mol|cal|P)"
     r"|[°º] ?[CF]?|[CFK]|%|‰|(?i:deg\.? ?[CF]?|psi[ag]?|rpm|pp[mb]|ph|min|sec|seconds|minutes|hours?|days?|hr?|d"
     r"|t|lbs?|gal|gpm|lpm|s?cfm|ntu|atm|torr|mmhg|mmh2o|inh2o|ft[23]?|in|pct|percent"
     r"|wt%|vol%|mol%|%rh|rh|amps?|volts?|sm3|u|btu))"
@@ -70,10 +72,12 @@ def is_null(text: str) -> bool:
 
 
 def is_placeholder(values: np.ndarray) -> np.ndarray:
-    """The numbers that loggers write for no value: -9999 and its like, and overflows such as 3.4e38."""
-    suspect = (values <= max(_PLACEHOLDERS)) | (values >= _OVERFLOW)
+    """The numbers that loggers write for no value: overflows such as 3.4e38, and -9999 far below all the rest."""
+    suspect = (values <= max(_PLACEHOLDERS) / 4) | (values >= OVERFLOW)
     few = values[suspect]
-    suspect[suspect] = np.isin(few, _PLACEHOLDERS) | (abs(few) >= _OVERFLOW) & np.isfinite(few)
+    nines, overflows = np.isin(few, _PLACEHOLDERS), abs(few) >= OVERFLOW
+    lowest = few[~nines & ~overflows].min(initial=0)
+    suspect[suspect] = nines & (few < 4 * lowest) | overflows
     return suspect
 
 

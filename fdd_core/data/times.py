@@ -212,7 +212,8 @@ def format_of_numbers(values: np.ndarray, named_date: bool = False) -> str:
         return "text"  # 20240304115500
     name = next((name for name, (least, most, *_) in NUMBER_FORMATS.items() if least <= low <= high <= most), "elapsed")
     whole_steps = len(values) > 1 and np.median(abs(np.diff(np.unique(values))) if high > low else 0) >= 0.5
-    return "elapsed" if name == "excel" and whole_steps and not named_date else name
+    too_coarse = whole_steps or len(values) > 4 and (values == values.round(2)).all()  # to be fractions of a day
+    return "elapsed" if name == "excel" and too_coarse and not named_date else name
 
 
 def stamps_of(column: pd.Series, time_format: str, decimal: str | None = ".") -> Stamps:

@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fdd_core import read
+from fdd_core import Dataset, read
 from fdd_core.data.exports.lines import LineReader
 from fdd_core.data.reading import read_export
 
@@ -48,6 +48,10 @@ WIDE = {
     "ticks": "Timestamp,T,P\n" + rows("{ticks:.0f},{T},{P}"),
     "a column per part": "Year,Month,Day,Hour,Minute,T,P\n" + rows("2024,3,14,15,{i},{T},{P}"),
     "the date once": "Date,Time,T,P\n2024-03-14" + rows(",{t:%H:%M},{T},{P}"),
+    "PM apart": "Date,Time,Half,T,P\n" + rows("{t:%m/%d/%Y,%I:%M},PM,{T},{P}"),
+    "a comma in the time": "Time,T,P\n" + rows("{t:%d/%m/%Y, %H:%M},{T},{P}"),
+    "names lined up with tabs": "Time\t\t\tT\tP\n" + rows("{t}\t{T}\t{P}"),
+    "units with spaces": "Time,T,P\n" + rows("{t},{T} deg C,{P} mbar g"),
     "aligned": "Time stamp                T        P\n" + rows("{t}  {T:>6}  {P:>7}"),
     "single quotes": "'Time','T','P'\n" + rows("'{t}','{T}','{P}'"),
     "each line in one cell": '"Time,T,P"\n' + rows('"{t},{T},{P}"'),
@@ -63,6 +67,7 @@ OTHERS = {
     "the name once": "Tag,Time,Value\nT" + rows(",{t},{T}") + "P" + rows(",{t},{P}"),
     "pairs with a spacer": "T,,,P,\n" + rows("{t},{T},,{t},{P}"),
     "a vendor's word for good": "Tag,Time,Value,Status\n" + readings("@,{t},{@},SPONT"),
+    "cut short": "Time,T,P\n" + rows() + "2024-03-14 15:08:00,6",
     "averages": "Time,Tag,Min,Max,Avg\n" + readings("{t},@,0,9999,{@}"),
     "a unit that changes": "Tag,Time,Value,Unit\n" + readings("@,{t},{@},mbar").replace("1203.25,mbar", "1.20325,bar"),
 }
@@ -112,6 +117,19 @@ def test_tag_names_win_over_their_descriptions(write):
 def test_a_profile_finds_its_columns_under_another_title(write, title):
     profile = read_export(write("Report\nTime,T,P\n" + rows())).profile
     same(read(write(title + "Time,T,P\n" + rows()), profile=profile), RECORD)
+
+
+def test_a_tag_that_really_goes_so_low_keeps_its_nines(write):
+    assert read(write("T\n-1200\n-999\n-99999\n")).frame["T"].fillna(0).tolist() == [-1200, -999, 0]
+
+
+def test_a_grade_that_is_measured_is_a_tag(write):
+    path = write("Grade,Step\n" + rows("{T},1.5"))
+    assert read(path).tags == Dataset.from_frame(pd.read_csv(path)).tags == ["Grade"]
+
+
+def test_tags_that_are_named_like_parts_of_a_time(write):
+    assert read(write("Date,Hours,MS\n2024-03-14,8,900\n2024-03-15,9,950\n")).tags == ["Hours", "MS"]
 
 
 def test_milliseconds_in_a_column_of_their_own(write):

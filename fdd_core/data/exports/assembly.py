@@ -1,6 +1,7 @@
 """A whole Table into rows in time order: repeats, quality, named states, holding and the grid."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -107,6 +108,9 @@ class Assembly:
 
     def _signal(self, tag: str, cells: Cells) -> Signal:
         signal = signal_of(tag, cells, self.profile.decimal, tag in self._states, self.profile.cell_units.get(tag, ""))
+        if (placeholders := numbers.is_placeholder(signal.values)).any():
+            signal.gaps |= Counter(f"{value:g}" for value in signal.values[placeholders].tolist())
+            signal.values = np.where(placeholders, np.nan, signal.values)
         self.report.count_gaps(tag, signal.gaps)
         if signal.unit:
             self.units[tag] = signal.unit

@@ -40,11 +40,21 @@ class Body:
         self._date = ""  # the last one, where it is written on a day's first row only
 
     def tables(self, block: str) -> Iterator[Table]:
-        for section in self._sections(block):
+        for section in self._sections(self._without_broken_end(block)):
             if not section.isspace() and section:
                 for table in self.from_columns(self._frame(section)):
                     table.cells |= {CAPTION: Cells.repeated(self._caption, table.rows)} if self._caption else {}
                     yield table
+
+    def _without_broken_end(self, block: str) -> str:
+        """A file that was copied while being written ends in the middle of a row, perhaps of a number."""
+        if block.endswith("\n") or len(lines := block.rsplit("\n", 3)) < 4:
+            return block
+        *whole, last = (line.count(self.header.dialect.separator) for line in lines[1:])
+        if self.header.dialect.separator == " " or last >= min(whole) or not lines[-1][:1].isdigit():
+            return block
+        self.report.leave_out("being cut short at the end of the file", 1)
+        return block.removesuffix(lines[-1])
 
     def tables_of_few(self, lines: str) -> Iterator[Table]:
         """The same for the few lines of a live file, for which starting the fast parser costs more than it saves."""
@@ -131,15 +141,19 @@ class Body:
     def _stamps(self, time: pd.Series, frame: Any) -> Stamps:
         """The time column, completed by a time of day or by columns of months, days, hours and so on."""
         time_format, decimal, shift = self.plan.time_format or "text", self.header.decimal, np.zeros(())
-        for column in (it for it in self.plan.having("part") if it in self.columns):
+        if missing := [column for column in self.plan.having("clock", "part") if column not in self.columns]:
+            raise InputError(f"A repeated header lacks the column {missing[0]}. Export the tables as separate files.")
+        halves = [column for column in self.plan.having("part") if self.header.kinds[column] == "text"]  # AM or PM
+        for column in (it for it in self.plan.having("part") if it not in halves):
             part = Cells.of(pd.Series(frame[column]), decimal).floats
             if size := next((size for word, size in _PART_SIZES.items() if is_named(column, word)), 0):
                 shift = shift + (part if size > SECOND else np.nan_to_num(part)) * size
             else:
-                time = time.astype("str") + "-" + pd.Series(part).astype("Int64").astype("str")
+                time = time.astype("str") + "-" + pd.Series(part).astype("str").str.removesuffix(".0")
         for column in self.plan.having("clock"):
             time = time.astype("str").replace("", None).ffill().fillna(self._date)
             self._date, clock = time.iloc[-1] if len(time) else self._date, pd.Series(frame[column]).astype("str")
+            clock = clock + " " + pd.Series(frame[halves[0]]).astype("str") if halves else clock
             if self.header.kinds[column] == "number":
                 shift = shift + _time_of_day(Cells.of(clock, decimal).floats)
             elif time_format == "text":

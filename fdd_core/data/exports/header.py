@@ -272,9 +272,13 @@ def _fitted(labels: list[str], body: list[list[str]], line: int) -> list[str]:
     """As many labels as the rows have cells."""
     widths = sorted(max(i for i, cell in enumerate(["-", *cells]) if cell) for cells in body)
     named = max(i for i, label in enumerate(["-", *labels]) if label)
+    if labels[:1] != [""] and named > widths[-1] == sum(map(bool, labels)):
+        return [label for label in labels if label]  # names that were lined up with extra tabs
     if line and all(labels) and widths[len(widths) // 2] > len(labels):
         if widths[-1] == len(labels) + 1 and kind_of(body[0][0]) == "time" and role_of(labels[0]) != "time":
             return ["", *labels]
+        if widths[-1] == len(labels) + 1 and list(map(kind_of_time, body[0][:2])) == ["date", "clock"]:
+            return [labels[0], "", *labels[1:]]  # the separator also stands between the date and the time
         raise InputError(
             f"Line {line} names {len(labels)} columns, but the rows below have {widths[-1]} cells. Check the header "
             "line and the separator; with commas as separators, decimal commas must be in quotes."

@@ -49,6 +49,7 @@ class LineReader:
         self._states = {*ROLES, *(plan.tags[column] for column in plan.having("state"))}
         self._day_first, self._good, self._last = plan.day_first, profile.good_quality, 0
         self._numeric: set[str] = set()
+        self._lowest: dict[str, float] = dict((state or {}).get("lowest", {}))
         self.parse("\n".join(head.splitlines()[self.header_lines :]))  # learns the tags of numbers, and the day order
         saved = state or {}
         self._body.columns, self._last = saved.get("columns", header.columns), saved.get("last", 0)
@@ -63,7 +64,8 @@ class LineReader:
     def state(self) -> dict[str, Any]:
         guesses = {"day_first": self._day_first, "good": self._good}
         known = {name: value for name, value in guesses.items() if value is not None}
-        return known | {"columns": self._body.columns, "last": self._last, "numeric": sorted(self._numeric)}
+        seen = {"numeric": sorted(self._numeric), "lowest": dict(self._lowest)}
+        return known | seen | {"columns": self._body.columns, "last": self._last}
 
     def _lines(self, table: Table) -> list[Line]:
         for key in [key for key in table.cells if key.startswith(QUALITY)]:
@@ -105,9 +107,17 @@ class LineReader:
             target = self._profile.cell_units.get(tag, unit if numbers.is_unit(unit) else "")
             if number is not None and (factor := numbers.factor_between(unit, target)):
                 self._numeric.add(tag)
-                is_gap = not math.isfinite(number) or abs(number) > 900 and numbers.is_placeholder(np.array([number]))
-                return None if is_gap else number * factor
+                return number * factor if math.isfinite(number) and not self._is_placeholder(tag, number) else None
         return None if tag in self._numeric or numbers.means_no_value(text) else label_of(text)
+
+    def _is_placeholder(self, tag: str, number: float) -> bool:
+        lowest = self._lowest.get(tag, 0.0)
+        if lowest <= number < numbers.OVERFLOW:
+            return False
+        if numbers.is_placeholder(np.array([number, lowest]))[0]:
+            return True
+        self._lowest[tag] = number
+        return False
 
 
 def _texts(cells: Cells) -> list[str]:

@@ -93,12 +93,13 @@ def in_time_order(table: Table, stamps: np.ndarray, is_elapsed: bool, report: Re
 
 def _telling_apart(table: Table, earlier: np.ndarray, later: np.ndarray, conflict: np.ndarray) -> str | None:
     """The column of words or ids that differs wherever rows share a time."""
-    differing = [tag for tag in table.tags if table.cells[tag].differs(earlier, later)[conflict].all()]
+    tags = table.tags if len(table.tags) > 1 else []
+    differing = [tag for tag in tags if table.cells[tag].differs(earlier, later)[conflict].all()]
     for tag in sorted(differing, key=lambda it: table.cells[it].numbers is not None):
         ids = table.cells[tag].floats
         if table.cells[tag].numbers is None:
             return tag
-        if not (ids % 1).any() and 3 * len(np.unique(ids)) <= len(ids) and _is_id(table, tag):
+        if (ids == ids.round()).all() and 3 * len(np.unique(ids)) <= len(ids) and _is_id(table, tag):
             return tag
     return None
 

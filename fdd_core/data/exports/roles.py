@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fdd_core.data import numbers
-from fdd_core.data.dataset import ROLES, role_of
+from fdd_core.data.dataset import ROLES, is_measured, role_of
 from fdd_core.data.exports import time_columns
 from fdd_core.data.exports.captions import caption_of
 from fdd_core.data.exports.header import Header
@@ -48,7 +48,7 @@ def make_plan(header: Header, profile: Profile, file_stem: str) -> Plan:
     layout = profile.layout or ("long" if name else "pairs" if is_paired else "wide")
     roles = dict.fromkeys(timelike, "time") if layout == "pairs" else time_columns.roles_of(header, timelike, given)
     is_german = any(re.search("(?i)zeit|datum", column) for column in timelike)  # elsewhere, a charge is no batch
-    roles |= _label_roles([column for column in free if column not in roles], given, is_german)
+    roles |= _label_roles([it for it in free if it not in roles and not _is_measurement(it, header)], given, is_german)
     if layout == "long":
         roles |= _long_roles(header, kinds, name, values, {*roles, *given})
     else:
@@ -63,6 +63,10 @@ def make_plan(header: Header, profile: Profile, file_stem: str) -> Plan:
             plan.day_first = time_columns.order_by_witness(clock[0], timelike, header)
     _link(plan, header, file_stem)
     return plan
+
+
+def _is_measurement(column: str, header: Header) -> bool:
+    return role_of(column) in ROLES[2:] and header.kinds[column] == "number" and is_measured(header.numbers(column))
 
 
 def _label_roles(columns: list[str], given: dict[str, str], is_german: bool) -> dict[str, str]:

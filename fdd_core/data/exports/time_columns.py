@@ -1,6 +1,7 @@
 """Which columns hold the time, and in what format."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -64,15 +65,17 @@ def roles_of(header: Header, timelike: list[str], given: dict[str, str]) -> dict
     if lacks_clock and clocks:
         roles[clocks[0]] = "clock"
     free = [column for column in header.columns if column not in given and roles.get(column, "ignore") == "ignore"]
-    words = ["month", "day"] * is_named(best, "year") + ["hour", "minute", "second"] * (lacks_clock and not clocks)
-    for word in words:
-        if not (found := _part(word, header, free)):
-            break
+    repeats = len(set(header.sample[best])) < len(header.sample[best])  # in a table of days, hours are a tag
+    words = ["month", "day"] * is_named(best, "year")
+    if lacks_clock and repeats and not clocks:
+        words += ["hour", "minute", "second"] if _part("hour", header, free) else ["second"]
+    for found in takewhile(bool, (_part(word, header, free) for word in words)):
         roles[found[0]] = "part"
-    if not any(
-        re.search(r":\d\d[.,:]\d*[1-9]\d*$", cell[-12:]) and cell.count(":") > 1 for cell in header.sample[best]
-    ):
-        roles |= dict.fromkeys(_part("millisecond", header, free), "part")
+    roles |= {it: "part" for it in free if clocks and set(map(str.upper, header.sample[it])) <= {"AM", "PM"}}
+    last = max(header.columns.index(column) for column, role in roles.items() if role != "ignore")
+    if not any(re.search(r":\d\d:\d\d[.,:]0*[1-9]", cell) for cell in header.sample[header.columns[last]]):
+        beside = [column for column in header.columns[last + 1 : last + 2] if column in free]
+        roles |= dict.fromkeys(_part("millisecond", header, beside), "part")
     return roles
 
 
@@ -97,7 +100,7 @@ def _is_time(column: str, header: Header) -> bool:
         if role_of(column) == "time" or is_named(column, "time") and column not in ("TS", "Ts"):
             return True
         unnamed_first = header.columns[0] == column and not header.labels[0]
-        hinted = unnamed_first or re.search(r"(?i)time|date|zeit|^ts?$", column)
+        hinted = unnamed_first or re.search(r"(?i)time|date|zeit|clock|stamp|^ts?$", column)
         return bool(hinted) and format_of(column, header) != "elapsed"
     if kind == "text" and "time" not in header.kinds.values():
         example = next(filter(None, header.sample[column]))
@@ -149,7 +152,7 @@ def _is_numeric_clock(column: str, header: Header) -> bool:
 def _part(word: str, header: Header, free: list[str]) -> list[str]:
     """The first column that is named so and holds such numbers, if there is one."""
     least, most = {"year": (1970, 2100), "month": (1, 12), "day": (1, 31), "hour": (0, 24)}.get(word, (0, 60))
-    most = 999 if word == "millisecond" else most
+    most = {"second": 86_400, "millisecond": 999}.get(word, most)
     for column in (it for it in free if is_named(it, word) and header.kinds[it] == "number"):
         values = header.numbers(column)
         if least <= values.min() <= values.max() <= most and (word == "second" or not (values % 1).any()):
