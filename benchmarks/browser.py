@@ -40,8 +40,9 @@ PAGES = {
     "/models/summary?model=2": ".barlayer path",
     "/journal": ".ag-row",
 }
-TIME_TO_SHOW = """([address, selector]) => new Promise((done) => {
+TIME_TO_SHOW = """([address, selector]) => new Promise((done, fail) => {
     const began = performance.now();
+    setTimeout(() => fail(new Error(`No ${selector} in: ${document.body.innerText}`)), 30000);
     if (address) fdd.navigate(address);
     const look = () => document.querySelector(selector)
         ? done(performance.now() - (address ? began : 0)) : requestAnimationFrame(look);

@@ -17,7 +17,7 @@ from typing import Any
 import dash
 import dash_bootstrap_components as dbc
 from dash import ClientsideFunction, Dash, Input, dcc, html
-from flask import Blueprint, Response, has_request_context, send_from_directory
+from flask import Blueprint, Response, has_request_context, request, send_from_directory
 
 from fdd_web.access import allowed, requires
 from fdd_web.access.identity import signed_in_account
@@ -45,7 +45,17 @@ def install(app: Dash) -> None:
         if callable(page["layout"]):
             page["layout"] = _guarded(page["layout"])
     app.layout = _frame
+    app.server.after_request(_cache_scripts)
     app.clientside_callback(ClientsideFunction("shell", "navigate"), Input("navigation", "data"))
+
+
+def _cache_scripts(response: Response) -> Response:
+    """Megabytes of scripts are fetched and compiled once. An asset's address changes when the file does."""
+    if request.path.startswith("/assets/") and "m" in request.args and response.status_code in (200, 304):
+        response.headers["Cache-Control"] = "max-age=31536000, immutable"
+    elif request.path.startswith("/_dash-component-suites/") and response.status_code == 304:
+        response.headers["Cache-Control"] = "no-cache"
+    return response
 
 
 def show_error(error: Exception) -> None:
