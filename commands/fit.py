@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from pathlib import Path
+
+from fdd_app.commands import check_not_an_input
 
 from fdd_core.data.arguments import add_reading_arguments, read_from_arguments
 from fdd_core.errors import InputError
@@ -32,8 +33,7 @@ def run(args: argparse.Namespace) -> None:
     from fdd_core.model.settings import method_named, options_of
     from fdd_core.parallel import cluster
 
-    if Path(args.out).resolve() in {Path(path).resolve() for path in args.data}:
-        raise InputError(f"--out would overwrite {args.out}, which is an input. Name another file.")
+    check_not_an_input(args.out, [*args.data, *filter(None, [args.quality_table])])
     if unnamed := [option for option in args.option if "=" not in option]:
         raise InputError(f"The option {unnamed[0]!r} has no value. Write it as NAME=VALUE.")
     given = dict(option.split("=", 1) for option in args.option)
@@ -53,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
         print(f"Batch {name} is odd in {tag}" + (", and was left out." if name in summary["left_out_batches"] else "."))
     if summary["upset_tags"]:
         print(f"That counts one-off upsets in {', '.join(summary['upset_tags'])}. Leave out those tags or times.")
+    for tag, count in summary["wild_readings"].items():
+        print(f"Wild readings of {tag} that were left out: {count}.")
     if summary["empty_tags"]:
         print(f"Left out for having no values: {', '.join(summary['empty_tags'])}.")
 

@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from fdd_app.commands import check_not_an_input
+
 from fdd_core.data.arguments import add_reading_arguments, read_from_arguments
-from fdd_core.errors import InputError
 
 
 def register(subcommands: argparse._SubParsersAction) -> None:
@@ -24,8 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from fdd_core.data.export import write_csv
     from fdd_core.model.model import load
 
-    if args.out.resolve() in {Path(path).resolve() for path in (args.model, *args.data)}:
-        raise InputError(f"--out would overwrite {args.out}, which is an input. Name another file.")
+    check_not_an_input(args.out, [args.model, *args.data])
     model, data = load(args.model), read_from_arguments(args.data, args)
     if args.by_batch:
         verdicts = model.score_batches(data)

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+MOST_NEIGHBOURS = 20  # on either side; a longer reach takes every second, third...
+
 
 def sum_by_position(position: np.ndarray, values: np.ndarray, length: int) -> np.ndarray:
     """Positions x columns: the sum of the rows at each position."""
@@ -13,7 +15,7 @@ def sum_by_position(position: np.ndarray, values: np.ndarray, length: int) -> np
 def pool(sums: np.ndarray, reach: int) -> np.ndarray:
     """Each position's sum with its neighbours', which count for less the further off they are."""
     pooled = sums.astype(float)
-    for step in range(1, min(reach, len(sums) - 1) + 1):
+    for step in range(1, min(reach, len(sums) - 1) + 1, reach // MOST_NEIGHBOURS + 1):
         weight = 1 - step / (reach + 1)
         pooled[step:] += weight * sums[:-step]
         pooled[:-step] += weight * sums[step:]

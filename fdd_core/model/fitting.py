@@ -24,6 +24,7 @@ from fdd_core.model.reference import Reference, Run
 from fdd_core.model.scoring import Scorer
 from fdd_core.model.screening import odd_batches
 from fdd_core.model.settings import method_named, options_of
+from fdd_core.model.spikes import without_spikes
 from fdd_core.model.training import Material, Quality
 from fdd_core.model.tuning import tune
 from fdd_core.model.watches import Watches, with_watches
@@ -56,7 +57,8 @@ def fit(
     layout, named, notes = _samples(dataset, tags, batches, qualities)
 
     report(0.05, "Aligning the batches" if is_batch else "Looking at the data")
-    material = checked.arrange(named, layout, is_batch, kind, settings)
+    tamed, spikes = without_spikes(named, is_batch)
+    material = checked.arrange(tamed, layout, is_batch, kind, settings)
     odd = odd_batches(material) if is_batch else []
     left_out = [batch.name for batch in odd if kind.leaves_out_odd and not batch.is_variant]
     material = replace(material, runs=[run for run in material.runs if run.name not in left_out])
@@ -78,6 +80,7 @@ def fit(
         "batches": list(named) if is_batch else [],
         "odd_batches": {batch.name: layout.tags[batch.tag] for batch in odd},
         "left_out_batches": left_out,
+        "wild_readings": {tag: count for tag, count in zip(layout.tags, spikes.tolist(), strict=True) if count},
         **notes,
         **found,
     }

@@ -9,7 +9,7 @@ from fdd_core.methods.base import Method, Training
 from fdd_core.methods.limits import kernel_quantile
 from fdd_core.model.calibration import Limits, Values, expected_false_alarms
 from fdd_core.model.folds import Recipe, Unseen
-from fdd_core.model.scoring import verdict_of
+from fdd_core.model.scoring import lasting_alarm, overruled, verdict_of
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class HeldOut:
             {
                 "name": seen.run.name,
                 "samples": len(severity),
-                "severity": float(verdict),
+                "severity": overruled(float(verdict), lasting_alarm(severity)),
                 "over_limit": float(np.mean((severity > 1) | seen.upsets.any(axis=1))),
                 "peak": float(severity.max()),
                 "pace": float(seen.pace.max()) if material.is_batch else None,

@@ -22,6 +22,17 @@ def verdict_of(method: Method, rows: Rows, severity: np.ndarray) -> dict[str, fl
     return method.judge(rows) or {"mean_severity": 0.2 + float(np.nan_to_num(severity).clip(0).mean())}
 
 
+def lasting_alarm(severity: np.ndarray) -> float:
+    """Over 1 for a batch that was long over the limit, or far over it for a while: no verdict may call it normal."""
+    long, brief = np.quantile(np.nan_to_num(severity), [0.7, 0.95])
+    return float(max(long, brief / 4))
+
+
+def overruled(verdict: float, *others: float) -> float:
+    """Other severities count only once they are over the limit."""
+    return max([verdict, *(other for other in others if other > 1)])
+
+
 @dataclass(frozen=True)
 class Scorer(Stored):
     layout: Layout
@@ -152,6 +163,6 @@ class Step:
         watched = float(np.quantile(self.severities[own:], 0.95, axis=1).max(initial=0))
         trajectory = self.scorer.detector.reference.grades[self.placement.grade[-1]]
         unfinished = trajectory.shortfall(int(self.placement.position[-1]))
-        severity = max([severity, *(other for other in (watched, unfinished) if other > 1)])
+        severity = overruled(severity, watched, unfinished, lasting_alarm(self.severity))
         named = {f"{name}_limit": limit for name, limit in zip(limits.names, limits.limit.tolist(), strict=True)}
         return statistics | named | {"severity": np.nan if np.isnan(self.severity).all() else severity}

@@ -211,3 +211,8 @@ def test_a_timer_is_no_fault_in_a_batch_that_outlasts_all_the_others():
 
     model = fdd_core.fit(pd.concat([timed(name, 80 + 4 * name) for name in range(10)]), alignment="clock")
     assert not model.score(timed("long", 135))["alarm"].any()
+
+
+def test_a_batch_that_was_long_in_alarm_is_abnormal(model, batch):
+    swinging = plants.with_step(plants.with_step(batch, "speed", 7, 30, 45), "speed", -7, 45)
+    assert model.score_batches(swinging)["abnormal"].all()

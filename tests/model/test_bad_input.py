@@ -101,3 +101,19 @@ def test_damaged_and_newer_model_files_are_refused(model, tmp_path):
     rewritten(path, lambda m: m.update({"model.json": json.dumps(json.loads(m["model.json"]) | {"version": 2})}))
     with pytest.raises(InputError, match="newer FDD"):
         fdd_core.load(path)
+
+
+@pytest.mark.parametrize("method", ["auto", "pca"])
+@pytest.mark.parametrize("make", [plants.continuous, plants.batches])
+def test_a_wild_reading_in_training_hides_no_fault(method, make):
+    train = make()
+    train.loc[[50, 250], "speed"] = -9999
+    model, new = fdd_core.fit(train, method), make(seed=1)[:50]
+    assert model.summary["wild_readings"] == {"speed": 2}
+    assert model.score(plants.with_step(new, "speed", 8, 20))["alarm"][25:].all()
+
+
+def test_a_pulse_that_every_batch_has_is_not_wild():
+    train = plants.batches(length=150)
+    train.loc[train.groupby("batch").cumcount() == 70, "speed"] += 500
+    assert fdd_core.fit(train).summary["wild_readings"] == {}

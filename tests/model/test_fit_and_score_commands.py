@@ -31,7 +31,7 @@ def test_refusals_exit_with_2_and_lose_nothing(tmp_path, capsys, monkeypatch):
     assert main(["fit", "few.csv", "--out", "m.fdd"]) == 2
     assert "at least 5" in capsys.readouterr().err
     assert main(["fit", "few.csv", "--out", "few.csv"]) == 2
-    assert "overwrite" in capsys.readouterr().err
+    assert "would be lost" in capsys.readouterr().err
     assert main(["score", "absent.fdd", "few.csv", "--out", "scores.csv"]) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["few.csv"]
 
