@@ -67,7 +67,7 @@ def prepare(workspace: Workspace, args: argparse.Namespace) -> list[Path]:
     model_id = models.add(workspace, fdd_core.fit(training, args.method), "Load")
     files = [workspace.folder("incoming") / f"{number}.csv" for number in range(args.units)]
     for file in files:
-        file.write_text(",".join(["time", "batch", *names]) + "\n")
+        training[:5].to_csv(file, columns=["time", "batch", *names], index=False)  # so that the charts can open
         units.add(workspace, f"Unit {file.stem}", "file", {"path": str(file)}, model_id)
     return files
 
@@ -162,6 +162,7 @@ def main() -> None:
         stack.callback(server.kill)
         psutil.Process().cpu_affinity(others or [first])
         url = re.search(r"running at (\S+) ", server.stdout.readline())[1]
+        pages = open_pages(stack, url, args) if args.browsers else []  # before the load, which would slow it
         threads = [threading.Thread(target=log_rows, args=(files, args.tags, stop, written))]
         for number in range(args.stand_ins):
             unit = args.units - number % args.units if number % 2 else None
@@ -170,7 +171,6 @@ def main() -> None:
             thread.start()
             stack.callback(thread.join)
         stack.callback(stop.set)
-        pages = open_pages(stack, url, args) if args.browsers else []
         time.sleep(WARM_UP)
         began = time.time()
         measure(server, workspace, args.seconds)
