@@ -80,4 +80,7 @@
       if (type === "drop") upload(zone, [...event.dataTransfer.files]);
     });
   }
+
+  const zoom = (change) => (change?.["xaxis.range[0]"] === undefined ? dash_clientside.no_update : change);
+  window.dash_clientside = { ...window.dash_clientside, data: { zoom } };
 })();

@@ -50,9 +50,10 @@ def choose(page: Page, export: Path) -> None:
 
 
 def left_behind(workspace: Path) -> int:
-    """Bytes outside the database, once the server has had a moment to clear up."""
+    """Bytes of uploads and samples, once the server has had a moment to clear up."""
     time.sleep(3)
-    return sum(it.stat().st_size for it in workspace.rglob("*") if it.is_file() and "sqlite" not in it.name)
+    paths = [path for folder in ("uploads", "jobs", "datasets") for path in (workspace / folder).rglob("*")]
+    return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 def import_twice(page: Page, url: str, export: Path, workspace: Path) -> None:

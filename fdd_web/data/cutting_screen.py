@@ -26,6 +26,8 @@ from fdd_web.widgets import aria, icon, panel
 _FORM = [({"cut": ALL}, "value"), ({"spans": ALL}, "rowData")]
 _MARK_AS = {"batch": "Batch", "phase": "Phase", "normal": "Normal", "excluded": "Excluded"}
 
+lines.keep_zoom("cut-timeline", "cut-zoom")
+
 
 def cutting_screen(data: datasets.DatasetRecord) -> list[Any]:
     workspace, locked = current_workspace(), not allowed("engineer")
@@ -55,6 +57,7 @@ def cutting_screen(data: datasets.DatasetRecord) -> list[Any]:
         ),
         rule_form.rule_form(rule, columns, data.start is not None),
         dcc.Store(id="marks", data=marks),
+        dcc.Store(id="cut-zoom"),
     ]
 
 
@@ -75,15 +78,13 @@ def _form(controls: list[dict[str, Any]]) -> dict[str, Any]:
     *(Input(*it) for it in _FORM),
     Input("cut-shown", "value"),
     Input("marks", "data"),
-    Input("cut-timeline", "relayoutData"),
+    Input("cut-zoom", "data"),
     Input({"spans": ALL}, "cellValueChanged"),
     State("dataset-id", "data"),
     role="viewer",
 )
 def _preview(_values: Any, tables: Any, shown: str, marks: Any, relayout: Any, _edits: Any, dataset_id: int) -> Any:
     workspace, window = current_workspace(), lines.zoomed(relayout)
-    if ctx.triggered_id == "cut-timeline" and not window and len(ctx.triggered) == 1:
-        return no_update
     data, spans = datasets.get(workspace, dataset_id), [Span(**span) for span in marks]
     try:
         rule = _rule(ctx.inputs_list[0], tables, data)

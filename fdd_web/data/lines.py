@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from dash import ClientsideFunction, Input, Output, clientside_callback
 
 from fdd_core.data.cutting import axis_of
 from fdd_core.data.dataset import Dataset, micros
@@ -40,6 +41,12 @@ def values_of(column: pd.Series) -> tuple[np.ndarray, dict[str, Any]]:
     every = len(states) // 6 + 1
     ticks = {"tickvals": list(range(0, len(states), every)), "ticktext": [charts.plain(it) for it in states[::every]]}
     return np.where(codes < 0, np.nan, codes), ticks
+
+
+def keep_zoom(graph_id: str, store_id: str) -> None:
+    """Only zooms reach the store. A graph also reports each resize, which would cancel a drawing that is under way."""
+    zoom = ClientsideFunction("data", "zoom")
+    clientside_callback(zoom, Output(store_id, "data"), Input(graph_id, "relayoutData"), prevent_initial_call=True)
 
 
 def zoomed(relayout: dict[str, Any] | None) -> list[float] | None:

@@ -16,6 +16,8 @@ from fdd_web.widgets import field, panel
 FIRST_TAGS, MOST_TAGS = 6, 24
 TREND_HEIGHT = 130
 
+lines.keep_zoom("trend-chart", "trend-zoom")
+
 
 def trends(record: datasets.DatasetRecord, tag: str | None) -> list[Any]:
     first = [tag] if tag in record.tags else record.tags[: FIRST_TAGS if record.batch_count else 4]
@@ -24,7 +26,10 @@ def trends(record: datasets.DatasetRecord, tag: str | None) -> list[Any]:
     kind = "overlay" if record.batch_count else "trend"
     fields = [field("Tags", dcc.Dropdown(options, first, multi=True, id=f"{kind}-tags"), hint)]
     if not record.batch_count:
-        return [html.Div(fields, className="trend-choices"), panel(None, charts.graph(id="trend-chart"))]
+        return [
+            html.Div(fields, className="trend-choices"),
+            panel(None, charts.graph(id="trend-chart"), dcc.Store("trend-zoom")),
+        ]
     names = [batch.name for batch in datasets.batches(current_workspace(), record.id)]
     fields.append(field("Highlight a batch", dcc.Dropdown(names, id="overlay-batch", placeholder="Or click its line")))
     return [html.Div(fields, className="trend-choices"), html.Div(id="overlay-charts", className="overlay-charts")]
@@ -75,17 +80,14 @@ def _highlight(_clicks: list[Any]) -> Any:
     Output("trend-chart", "figure"),
     Output("trend-chart", "style"),
     Input("trend-tags", "value"),
-    Input("trend-chart", "relayoutData"),
+    Input("trend-zoom", "data"),
     State("dataset-id", "data"),
     role="viewer",
 )
 def _trends(tags: list[str], relayout: dict[str, Any] | None, dataset_id: int) -> Any:
-    window = lines.zoomed(relayout)
-    if ctx.triggered_id == "trend-chart" and not window and len(ctx.triggered) == 1:
-        return no_update, no_update
     record, dataset = _load(dataset_id, tags)
     height = max(len(dataset.tags), 2) * TREND_HEIGHT
-    return trend_figure(record, dataset, window), {"height": height}
+    return trend_figure(record, dataset, lines.zoomed(relayout)), {"height": height}
 
 
 def trend_figure(record: datasets.DatasetRecord, dataset: Dataset, window: list[float] | None) -> dict[str, Any]:

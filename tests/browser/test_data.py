@@ -127,6 +127,27 @@ def test_stretches_are_marked_by_dragging(page, server):
     expect(page.locator("#cut-summary")).to_contain_text("1 batch of")
 
 
+def test_a_trend_is_drawn_by_a_slow_server_and_gets_finer_on_zooming(page, server):
+    times = pd.date_range("2024-03-04", periods=50_000, freq="s")
+    frame = pd.DataFrame({"time": times, "T": np.random.default_rng(0).normal(size=len(times))})
+    address = f"/data/set?data={datasets.add(server.workspace, Dataset(frame), 'Long')}"
+    page.goto(f"{address}&tab=batches")
+    page.wait_for_selector("#cut-timeline .js-line")
+    page.evaluate("""() => {
+        const ask = fetch;
+        window.fetch = (...what) => ask(...what).then((answer) => new Promise((done) => setTimeout(done, 500, answer)));
+    }""")
+    page.get_by_role("link", name="Trends").click()
+    page.wait_for_selector("#trend-chart .js-line")
+    points = "document.querySelector('#trend-chart .js-plotly-plot').data[0].y.length"
+    whole, box = page.evaluate(points), page.locator("#trend-chart .nsewdrag").bounding_box()
+    page.mouse.move(box["x"] + 100, box["y"] + 40)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 40, steps=4)
+    page.mouse.up()
+    page.wait_for_function(f"() => {points} > {1.5 * whole}")
+
+
 def test_a_file_that_is_no_table_is_explained(page):
     page.goto("/data")
     drop(page, ("picture.csv", "\0\1\2\3" * 99))
