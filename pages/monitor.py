@@ -6,6 +6,7 @@ import dash
 import dash_bootstrap_components as dbc
 from dash import Input, State, ctx, dcc, html
 
+from fdd_core.errors import InputError
 from fdd_core.workspace import datasets, models
 from fdd_core.workspace import demo as demos
 from fdd_web.access import callback
@@ -44,6 +45,8 @@ def layout(
     record = asked or suitable[0]
     runs = _runs(record)
     run = (batch if record.batch_count else part) or next(iter(runs))
+    if record.batch_count and run not in runs:
+        raise InputError(f"{record.name} has no batch {run!r}, or it was cut anew. Choose one under Monitor.")
     which = {"batch" if record.batch_count else "part": run}
     picker = _picker(all_models, chosen, suitable, record, runs, run)
     return [picker, monitor("stored", model=chosen.id, data=record.id, **which)]
