@@ -12,7 +12,8 @@ from fdd_core.data.dataset import ROLES
 from fdd_core.data.exports.blocks import parse_block
 from fdd_core.data.exports.captions import caption_of
 from fdd_core.data.exports.dialect import kind_of
-from fdd_core.data.exports.header import SUMMARY, Header, names_of
+from fdd_core.data.exports.header import Header
+from fdd_core.data.exports.names import SUMMARY, names_of
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.roles import Plan
 from fdd_core.data.exports.table import CAPTION, DETAIL, NAME, QUALITY, UNIT, VALUE, Table

@@ -1,12 +1,11 @@
-"""From a file's first lines: the column names, their units, and where the data starts."""
+"""From a file's first lines: where the names stand, where the data starts, and a sample of each column."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 
@@ -14,19 +13,22 @@ from fdd_core.data import numbers
 from fdd_core.data.dataset import role_of
 from fdd_core.data.exports.dialect import Dialect, dialect_of, kind_of
 from fdd_core.data.exports.files import MAX_COLUMNS
+from fdd_core.data.exports.names import (
+    DESCRIPTION_LABEL,
+    SUMMARY,
+    UNITS_LABEL,
+    name_score,
+    named_from_above,
+    names_of,
+    told_apart,
+    units_and_descriptions,
+)
 from fdd_core.data.exports.vocabulary import is_named
 from fdd_core.data.profile import Profile
 from fdd_core.data.times import kind_of_time
 from fdd_core.errors import InputError
 
 SAMPLE_CELLS = 6_000
-SUMMARY = re.compile(
-    r"(?i)(.* |sub|gesamt)?(totals?|sum(me)?|ergebnis):?"
-    r"|(average|avg|mean|median|mittelwert|min(imum)?|max(imum)?|count|st(andar)?d?\.? ?dev(iation)?)\.?:?"
-)
-_UNITS_LABEL = re.compile(r"(?i)\W*(eng\w*\.? ?)?(units?|einheit|unité|unidad|uom|eu)\W*")
-_DESCRIPTION_LABEL = re.compile(r"(?i)\W*(descript\w*|desc|beschreibung|comment)\W*")
-_BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))")
 
 
 class NoTable(InputError):
@@ -59,27 +61,6 @@ def _kind(cells: list[str]) -> str:
     return "time" if 2 * kinds["time"] > kinds.total() else "number" if kinds["number"] else "text" if kinds else ""
 
 
-def names_of(labels: list[str]) -> tuple[list[str], dict[str, str]]:
-    """Unique column names, and the units that the labels carry."""
-    parted = [_part_unit(" ".join(label.split("\n"))) for label in labels]
-    variants = Counter(name for name, _ in set(parted))
-    names, units = [], {}
-    seen: Counter[str] = Counter()
-    for position, (label, (name, unit)) in enumerate(zip(labels, parted, strict=True), 1):
-        name = (name if variants[name] == 1 else label) or f"Column {position}"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-        units[names[-1]] = unit
-    return names, {name: unit for name, unit in units.items() if unit}
-
-
-def _part_unit(label: str) -> tuple[str, str]:
-    match = _BRACKETED.fullmatch(label)
-    if match and (numbers.is_unit(match[2] or match[3]) or match[2] and not match[2].isdigit() and " [" in label):
-        return match[1], (match[2] or match[3]).strip("-")
-    return label, ""
-
-
 def read_header(lines: list[str], profile: Profile) -> Header:
     """A saved profile knows its columns, so they are found again below a title that has grown or shrunk."""
     if profile.header_line and profile.columns:
@@ -109,7 +90,7 @@ def _read_header(lines: list[str], profile: Profile) -> Header:
     columns, units = names_of(labels)
     sample = dict(zip(columns, map(list, zip_longest(*body, [""] * len(columns), fillvalue="")), strict=False))
     sample = {name: cells[:-1] for name, cells in sample.items()}
-    units_row, descriptions = _units_and_descriptions(extras, columns)
+    units_row, descriptions = units_and_descriptions(extras, columns)
     decimal = profile.decimal or _decimal(sample, dialect.separator)
     above = lines[: rows[start][0]]
     return Header(dialect, decimal, line, above, labels, columns, units | units_row, descriptions, sample)
@@ -138,7 +119,7 @@ def _is_data(cells: list[str], kinds: list[str]) -> bool:
         captioned = _is_captioned(cells, kinds) and ("number", "number") not in pairs
         return ("time", "time") in pairs and not captioned
     if pairs[:1] == [("text", "number")] and not numbers.means_no_value(cells[0]):
-        labelled = any(label.fullmatch(cells[0]) for label in (SUMMARY, _UNITS_LABEL))
+        labelled = any(label.fullmatch(cells[0]) for label in (SUMMARY, UNITS_LABEL))
         if labelled or role_of(cells[0]) or sum(map(bool, cells)) <= 2:
             return False
     no_values = all(numbers.means_no_value(cell) for cell in cells if cell) and any(map(str.isalpha, cells))
@@ -164,8 +145,8 @@ def _data_start(rows: list[tuple[int, list[str]]], kinds: list[str], header_line
         if (plain := sum(is_data[at] and not _is_captioned(rows[at][1], kinds) for at in range(first, start))) > 3:
             break
         if is_data[start] and not is_data[start - 1] and not _is_captioned(rows[start][1], kinds):
-            best_above = max((_name_score(cells) for _, cells in rows[: first if plain else 0]), default=(0, False))
-            if any(_is_names(it, kinds) and _name_score(it) > best_above and _has_no_values(it) for it in between):
+            best_above = max((name_score(cells) for _, cells in rows[: first if plain else 0]), default=(0, False))
+            if any(_is_names(it, kinds) and name_score(it) > best_above and _has_no_values(it) for it in between):
                 return start
     return first
 
@@ -178,16 +159,6 @@ def _is_captioned(cells: list[str], kinds: list[str]) -> bool:
 
 def _has_no_values(cells: list[str]) -> bool:
     return all(kind_of(cell) in ("text", "") for cell in cells) and sum(map(bool, cells)) > 1
-
-
-def _name_score(cells: list[str]) -> tuple[int, bool]:
-    if not cells or any(label.fullmatch(cells[0]) for label in (_UNITS_LABEL, _DESCRIPTION_LABEL)):
-        return 0, False
-    counts = Counter(cell for cell in cells if cell and kind_of(cell) != "time")
-    has_role = any(role_of(name) or is_named(name, "time") for name, _ in map(_part_unit, counts))
-    names = [cell for cell in counts if has_role or counts[cell] == 1 and kind_of(cell) == "text"]
-    units = [cell for cell in names if numbers.is_unit(cell.strip("[]()"))]
-    return len(names) - (0 if has_role else len(units)), has_role
 
 
 def _names_row(
@@ -220,52 +191,16 @@ def _names_row(
             at + 1 == header_line,
             _is_names(cells, kinds),
             names_time and 2 * sum(map(bool, cells)) > width,
-            *_name_score(cells),
+            *name_score(cells),
             at > last_blank,
             not any(" " in cell for cell in cells),  # tag names rather than their descriptions
         )
 
     at, labels = max(candidates, key=merit)
-    labelled = (_UNITS_LABEL, _DESCRIPTION_LABEL)
+    labelled = (UNITS_LABEL, DESCRIPTION_LABEL)
     extras = [it for line, it in candidates if line > at or any(label.fullmatch(it[0]) for label in labelled)]
     higher = [it for line, it in candidates if line < at]
-    return at + 1, _told_apart(_named_from_above(labels, higher, kinds), higher), extras
-
-
-def _told_apart(labels: list[str], rows: list[list[str]]) -> list[str]:
-    """Like names under the titles of their groups, as in a spreadsheet's merged cells: Reactor 1 Temp."""
-    if not rows or _only_values(labels):
-        return labels
-    titles: Iterator[str] = accumulate(rows[-1] + [""] * len(labels), lambda left, own: own or left)
-    named = [
-        label if role_of(label) or not label or label == title else f"{title} {label}".strip()
-        for label, title in zip(labels, titles, strict=False)
-    ]
-    return named if all(named.count(it) == 1 for it in named if it and not role_of(it)) else labels
-
-
-def _named_from_above(labels: list[str], rows: list[list[str]], kinds: list[str]) -> list[str]:
-    """Columns that are just called Value and Quality, or nothing, take their tag's name from a row above."""
-    for names in (cells for cells in rows if is_named(cells[0], "name")):
-        given = {at: name for at, (name, kind) in enumerate(zip(names, kinds, strict=False)) if kind == "number"}
-        labels = [label or given.get(at, "") for at, label in enumerate(labels)]
-    values = sum(is_named(label, "value") for label in labels)
-    rows = [cells for cells in rows if values > 1 or values and is_named(cells[0], "name")]
-    if not rows or any(is_named(label, "name") for label in labels) or not _only_values(labels):
-        return labels
-    names = max(rows, key=lambda cells: (is_named(cells[0], "name"), _name_score(cells)))
-    tag, named = "", []
-    for label, above in zip(labels, names + [""] * len(labels), strict=False):
-        tag = above or tag
-        is_value, is_quality = (bool(tag) and is_named(label, word) for word in ("value", "quality"))
-        named.append(tag if is_value else f"{tag} Quality" if is_quality else label)
-    return named
-
-
-def _only_values(labels: list[str]) -> bool:
-    """Whether the groups under the names hold no second measurement, such as SP beside PV."""
-    repeated = [label for label, count in Counter(labels).items() if count > 1 and label]
-    return all(any(is_named(it, word) for word in ("time", "value", "quality", "unit")) for it in repeated)
+    return at + 1, told_apart(named_from_above(labels, higher, kinds), higher), extras
 
 
 def _fitted(labels: list[str], body: list[list[str]], line: int) -> list[str]:
@@ -285,24 +220,6 @@ def _fitted(labels: list[str], body: list[list[str]], line: int) -> list[str]:
         )
     width = max(named, widths[-1] if not line or not all(labels) else 0)
     return (labels + [""] * width)[:width]
-
-
-def _units_and_descriptions(rows: list[list[str]], columns: list[str]) -> tuple[dict[str, str], dict[str, str]]:
-    units: dict[str, str] = {}
-    descriptions: dict[str, str] = {}
-    for cells in rows:
-        if SUMMARY.fullmatch(cells[0]):
-            continue
-        labelled = _UNITS_LABEL.fullmatch(cells[0]) or _DESCRIPTION_LABEL.fullmatch(cells[0])
-        given = {name: cell for name, cell in zip(columns, cells, strict=False) if cell.strip("-[]()")}
-        given.pop(columns[0] if labelled else "", None)
-        texts = list(given.values())
-        known = sum(numbers.is_unit(text.strip("[]()")) or text[0] + text[-1] in ("[]", "()") for text in texts)
-        if _UNITS_LABEL.fullmatch(cells[0]) or not labelled and 3 * known >= len(texts):
-            units = units or {name: text.strip("[]()") for name, text in given.items()}
-        elif labelled or len(set(texts)) == len(texts) and all(kind_of(text) == "text" for text in texts):
-            descriptions |= given
-    return units, descriptions
 
 
 def _decimal(sample: dict[str, list[str]], separator: str) -> str | None:
