@@ -121,5 +121,5 @@ def _signs(errors: np.ndarray, missing: np.ndarray, jitter: np.ndarray, state: S
     if jitter.shape != (3, missing.shape[1]):
         raise ValueError("the parts of the model differ in their tags")
     out = np.empty((5, *missing.shape))
-    remember(errors, missing, jitter, state.setdefault("signs", np.zeros((5, missing.shape[1]))), out)
+    remember(errors, missing, jitter, state.setdefault("signs", np.zeros((6, missing.shape[1]))), out)
     return out

@@ -7,6 +7,7 @@ from numba import njit
 LEVEL, CHANGE, JUMP = range(3)
 # The signs of a fault: the first two channels now, their moving averages, and the third's moving variance.
 LEVEL_NOW, CHANGE_NOW, LEVEL_AVERAGE, CHANGE_AVERAGE, NOISE = range(5)
+MISSING_FOR = 5  # the row of the memory that follows the signs
 
 SLOW_RATE = 0.03
 SLOW_PULL = 1.5  # the most that one sample pulls the slow level by, so that a fault is not soon taken for it
@@ -15,6 +16,7 @@ AVERAGE_RATE = 0.08
 LET_GO = 2.5  # an average drops to within this many jitters of a reading that is back near normal
 NOISE_RATE = 0.07
 NOISE_CAP = 9.0  # so that the two edges of a short fault are no noise
+HELD_IN_A_GAP = 5  # samples
 
 
 @njit(cache=True, nogil=True)
@@ -38,10 +40,14 @@ def pasts(z: np.ndarray, missing: np.ndarray, mode: np.ndarray, memory: np.ndarr
 
 @njit(cache=True, nogil=True)
 def remember(errors: np.ndarray, missing: np.ndarray, jitter: np.ndarray, memory: np.ndarray, out: np.ndarray) -> None:
-    """The five signs at each sample. In a gap a tag's signs stand still."""
+    """The five signs at each sample. In a gap a tag's stand still, then fade: a dead sensor is no process fault."""
     for row in range(errors.shape[1]):
         for tag in range(errors.shape[2]):
-            if not missing[row, tag]:
+            memory[MISSING_FOR, tag] = memory[MISSING_FOR, tag] + 1 if missing[row, tag] else 0
+            if memory[MISSING_FOR, tag] > HELD_IN_A_GAP:
+                for sign in range(MISSING_FOR):
+                    memory[sign, tag] *= 0.5
+            elif not missing[row, tag]:
                 for channel in range(2):
                     error, average = errors[channel, row, tag], memory[LEVEL_AVERAGE + channel, tag]
                     step, reach = error - average, LET_GO * jitter[channel, tag]

@@ -9,6 +9,7 @@ from fdd_core.model.scoring import Step
 from fdd_core.model.watches import PACE
 
 BAND = 3.0  # half the width of the normal band, in standard deviations
+NEGLIGIBLE = 0.2  # standard deviations
 SUSPECT_SHARE = 0.2  # of the largest contribution
 
 
@@ -101,6 +102,6 @@ def _tag_sentence(suspect: Suspect, index: int, step: Step, row: int, wording: W
     side = "above" if suspect.deviation > 0 else "below"
     if suspect.frozen:
         return f"{name} is stuck at {value} since {wording.moment(int(step.streaks.held[row, index]))}."
-    if not suspect.since:
+    if not suspect.since or abs(suspect.deviation) < NEGLIGIBLE * step.normal()[1][row, index]:
         return f"{name} is out of step with the other tags or its own recent course (it reads {value})."
     return f"{name} is {size} {side} normal{since} (it reads {value})."

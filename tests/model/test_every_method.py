@@ -123,3 +123,11 @@ def test_a_row_without_readings_never_looks_healthy(model, new):
     row = model.score(new).loc[70]
     assert np.isnan(row["severity"])
     assert row["data_alert"]
+
+
+def test_an_alarm_clears_once_its_sensor_is_out_of_service(case, model):
+    frame = plants.batch("a", np.random.default_rng(6), 62) if case[1] == "batches" else plants.continuous(62, seed=6)
+    samples, stream = plants.with_step(frame, "speed", 15, 15).to_dict("records"), model.stream()
+    assert [stream.push(sample) for sample in samples[:22]][-1]["alarm"]
+    stream.out_of_service = {"speed"}
+    assert not [stream.push(sample) for sample in samples[22:58]][-1]["alarm"]
