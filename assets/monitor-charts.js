@@ -68,3 +68,6 @@
     this.cursor.style.transform = `translateX(${share(cursor)}%)`;
   }
 };
+
+// Plotly takes a second to load, which can pass while the server prepares what the monitor will show.
+document.addEventListener("click", (event) => event.target.closest(".opens-monitor") && fdd.ChartStack.plotly());

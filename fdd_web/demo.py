@@ -20,6 +20,7 @@ def demo_button(name: str = "kneader", words: str = "Load the demo plant", prima
     return dbc.Button(
         [icon("play-circle"), words],
         id={"demo": name},
+        className="opens-monitor",
         color="primary" if primary else "secondary",
         outline=not primary,
         disabled=not allowed("engineer"),
