@@ -49,16 +49,15 @@ def _advice(batches: int, highest_rate: float) -> Any:
 def odd_batches(record: ModelRecord, summary: Summary, has_data: bool) -> dbc.Alert | None:
     if not summary["odd_batches"]:
         return None
-    items = [
-        html.Li([dcc.Link(title, href=_replay(record, name)) if has_data else title, f" differs most in {tag}."])
-        for name, tag in summary["odd_batches"].items()
-        for title in [batch_title(name)]
-    ]
-    if summary["left_out_batches"]:
+    items, left_out = [], summary["left_out_batches"]
+    for name, tag in summary["odd_batches"].items():
+        title = dcc.Link(batch_title(name), href=_replay(record, name)) if has_data else batch_title(name)
+        items.append(html.Li([title, f" differs most in {tag}", ", and was left out." if name in left_out else "."]))
+    if len(left_out) == len(items):
         outcome: Any = "They were left out, so they do not blunt the model."
     else:
         refit = dcc.Link("Refit without them", href=href("/models/new", refit=record.id, odd="out"))
-        outcome = ["They are in the model, and may hide faults. ", refit if has_data else None]
+        outcome = ["Those that are in the model count as normal, and may hide faults. ", refit if has_data else None]
     words = [html.Strong("Some training batches are unlike the rest. "), html.Span(outcome)]
     return dbc.Alert([*words, html.Ul(items, className="mb-0 mt-1")], color="warning", className="odd-batches")
 
@@ -104,6 +103,8 @@ def facts(record: ModelRecord, summary: Summary, data_link: Any, period: float |
         "Quality": listed(qualities, 12),
         "Tags": listed(summary["tags"], 20),
         "Constant in training": listed(summary["constant_tags"], 12),
+        "One-off upsets in training": listed(summary["upset_tags"], 12),
+        "Wild readings left out": listed([f"{count} of {tag}" for tag, count in summary["wild_readings"].items()], 12),
         "Left out, having no values": listed(summary["empty_tags"], 12),
         "Options": ", ".join(f"{name} {value}" for name, value in summary["settings"].items() if value is not None),
     }
