@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 SENSORS = [f"Sensor {number}" for number in range(1, 13)]
 QUALITIES = [f"Quality {number}" for number in range(1, 4)]
@@ -54,6 +53,8 @@ def curved_quality(rows: int, seed: int = 0) -> pd.DataFrame:
 
 def wandering(rows: int, memory: float, random: np.random.Generator) -> np.ndarray:
     """A stationary first-order autoregression of unit variance."""
+    from scipy.signal import lfilter  # slow to import, and the server would wait for it
+
     shocks = random.normal(size=rows)
     shocks[1:] *= np.sqrt(1 - memory**2)
     return lfilter([1], [1, -memory], shocks)

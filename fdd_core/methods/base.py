@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -46,7 +46,7 @@ class Rows:
     quality: np.ndarray | None = None  # samples x qualities in their own units, NaN where unmeasured; at fit only
 
     def take(self, rows: slice) -> "Rows":
-        return Rows(**{name: None if part is None else part[rows] for name, part in vars(self).items()})
+        return replace(self, **{name: part[rows] for name, part in vars(self).items() if part is not None})
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from fdd_core.methods.quadratic import covariance, thinned, whitener
 
@@ -66,6 +65,8 @@ def high_order(x: np.ndarray, y: np.ndarray, mode: np.ndarray, random: np.random
     def loss(vectors: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective(vectors, a, b, mode)
         return -value, -gradient
+
+    from scipy.optimize import minimize  # slow to import, and every start would wait for it
 
     settings = {"maxiter": MAX_ITERATIONS, "ftol": 1e-7}
     found = [minimize(loss, start, jac=True, method="L-BFGS-B", options=settings) for start in starts]

@@ -52,7 +52,7 @@ def choose_rows(data: Dataset, batches: list[str] | None) -> dict[str, np.ndarra
     if len(rows) < FEWEST_BATCHES:
         raise InputError(
             f"A batch model needs at least {FEWEST_BATCHES} good batches of {FEWEST_SAMPLES_A_BATCH} samples or "
-            f"more, and there are {len(rows)}. Add batches or, if the process is continuous, drop the batch column."
+            f"more, and the data has {len(rows)}. Add batches or, if the process is continuous, drop the batch column."
         )
     return rows
 
@@ -60,8 +60,9 @@ def choose_rows(data: Dataset, batches: list[str] | None) -> dict[str, np.ndarra
 def _stretches(data: Dataset) -> dict[str, np.ndarray]:
     count, period = len(data.frame), data.period
     if count < FEWEST_ROWS:
-        raise InputError(f"A model needs at least {FEWEST_ROWS} rows, and there are {count}. Export a longer time.")
-    jumps = np.flatnonzero(data.frame["time"].diff().dt.total_seconds() > OUTAGE_PERIODS * period) if period else []
+        raise InputError(f"A model needs at least {FEWEST_ROWS} rows, and the data has {count}. Export a longer time.")
+    steps = data.frame["time"].diff().dt.total_seconds() / period if period else np.ones(count)
+    jumps = np.flatnonzero(steps > OUTAGE_PERIODS)
     return {f"stretch {number}": rows for number, rows in enumerate(np.split(np.arange(count), jumps), 1)}
 
 
