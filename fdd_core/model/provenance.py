@@ -9,8 +9,9 @@ SHARED_ROWS = 0.2
 def _hashes(values: np.ndarray) -> np.ndarray:
     """One per row that differs from the row before, since idle rows recur in any data. Last digits do not count."""
     bits = (np.nan_to_num(values).astype(np.float32) + np.float32(0)).view(np.uint32)
-    weights = np.random.RandomState(0).randint(1, 2**62, values.shape[1], dtype=np.uint64)  # a frozen sequence
-    rows: np.ndarray = np.einsum("ij,j->i", bits, weights)
+    tags: int = values.shape[1]
+    weights = np.random.RandomState(0).randint(1, 2**62, tags, dtype=np.uint64)  # a frozen sequence
+    rows = np.einsum("ij,j->i", bits, weights)
     moves = (rows[:-1] * weights[0] + rows[1:])[rows[1:] != rows[:-1]]
     return (moves ^ (moves >> np.uint64(29))) * weights[0]
 
