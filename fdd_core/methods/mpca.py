@@ -37,7 +37,7 @@ class Mpca(Method):
     title = "Multiway PCA"
     purpose = "The industry's usual batch model: it compares the whole course of a batch with the good ones."
     # A batch keeps its T2 from start to end, so a few batches say little of its tail, and SPE would pay for that.
-    statistics = (replace(T2_AND_SPE[0], leniency=4), T2_AND_SPE[1])
+    statistics = (replace(T2_AND_SPE[0], leniency=3), T2_AND_SPE[1])
     views = SPE_AND_T2_VIEWS
     options = (COMPONENTS,)
     needs_batches = True

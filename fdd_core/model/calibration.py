@@ -18,7 +18,7 @@ MOST_VALUES = 200_000
 LEAST_SPREAD = 0.15
 FARTHEST_RUN = 2.2  # standard deviations
 MARGIN = 0.8  # standard errors
-LEAST_BATCH_SPREAD = 0.27  # of the logarithm of a whole batch's statistic: a few batches can be alike by luck
+LEAST_BATCH_SPREAD = 0.31  # of the logarithm of a whole batch's statistic: a few batches can be alike by luck
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from fdd_core.model.layout import Samples
 PIECE = 100  # samples of continuous data
 SPANS = 4  # of a tag's usual range, beyond that range
 MOST_SHARE = 0.01  # more are no accident, but a way to run
+MOST_MOVES = 2  # from one wild value to another; more is a course, as when idle equipment starts
 
 
 def without_spikes(named: dict[str, Samples], is_batch: bool) -> tuple[dict[str, Samples], np.ndarray]:
@@ -26,6 +27,10 @@ def without_spikes(named: dict[str, Samples], is_batch: bool) -> tuple[dict[str,
     wild = [(values < low - reach) | (values > high + reach) for values in tables]
     counts = np.sum([own.sum(axis=0) for own in wild], axis=0)
     counts[counts > max(1, MOST_SHARE * sum(map(len, tables)))] = 0
+    for tag in np.flatnonzero(counts):
+        pairs = ((own[:, tag], values[:, tag]) for own, values in zip(wild, tables, strict=True))
+        if sum((far[1:] & far[:-1] & (np.diff(column) != 0)).sum() for far, column in pairs) > MOST_MOVES:
+            counts[tag] = 0
     if not counts.any():
         return named, counts
     return {

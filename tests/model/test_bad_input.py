@@ -117,3 +117,8 @@ def test_a_pulse_that_every_batch_has_is_not_wild():
     train = plants.batches(length=150)
     train.loc[train.groupby("batch").cumcount() == 70, "speed"] += 500
     assert fdd_core.fit(train).summary["wild_readings"] == {}
+
+
+def test_a_short_run_of_idle_equipment_is_not_wild():
+    train = plants.with_step(plants.continuous(2000), "flow", 500, 700, 710)
+    assert fdd_core.fit(train).summary["wild_readings"] == {}
