@@ -26,6 +26,10 @@ def label_of(value: Any) -> str | None:
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
+def _text_of(value: Any) -> str:
+    return numbers.tidy(label_of(value) or "")
+
+
 @dataclass
 class Cells:
     """Each cell is a number, a text or blank. What the texts mean is decided once the whole column is known."""
@@ -35,11 +39,13 @@ class Cells:
     texts: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, column: pd.Series, decimal: str | None = ".") -> "Cells":
+    def of(cls, column: pd.Series | np.ndarray, decimal: str | None = ".") -> "Cells":
+        if isinstance(column, np.ndarray):  # the few texts of a live file, which are quicker read one by one
+            return cls.of_text(column)
         if column.dtype.kind in "fiub":
             return cls(column.to_numpy(float, copy=True, na_value=np.nan))
-        text, mark = column.astype("str"), decimal or "."
-        plain = text.str.fullmatch(rf"-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?").to_numpy(bool, na_value=False)
+        text = column.astype("str")
+        plain = text.str.fullmatch(numbers.PLAIN[decimal or "."].pattern).to_numpy(bool, na_value=False)
         if not plain.any():
             return cls.of_text(text)
         values = np.full(len(text), np.nan)
@@ -49,12 +55,14 @@ class Cells:
 
     @classmethod
     def of_text(cls, column: pd.Series | np.ndarray) -> "Cells":
-        codes, found = (np.zeros(1, np.int32), column) if len(column) == 1 else pd.factorize(column)  # a live row
-        return cls._merged(None, [(codes, [numbers.tidy(label_of(it) or "") for it in found])])
+        if len(column) == 1:  # a live row
+            return cls.repeated(_text_of(column.item()), 1)
+        codes, found = pd.factorize(column)
+        return cls._merged(None, [(codes, list(map(_text_of, found)))])
 
     @classmethod
     def repeated(cls, text: str, count: int) -> "Cells":
-        return cls(None, np.zeros(count, np.int32), [text])
+        return cls(None, np.zeros(count, np.int32), [text]) if text else cls(None, np.full(count, -1, np.int32))
 
     @classmethod
     def stack(cls, parts: Sequence["Cells | int"]) -> "Cells":
@@ -111,6 +119,8 @@ class Cells:
 
     def as_labels(self) -> "Cells":
         """Whole numbers in one spelling, so that step 4,0 is step 4. Lot 007 and lot 12E3 stay as they are."""
+        if not any(map(_SPELT_OUT.fullmatch, self.texts)):
+            return self
         whole = (numbers.readings_of(it)[0] if _SPELT_OUT.fullmatch(it) else {} for it in self.texts)
         texts = [
             str(label_of(max(found.values()))) if found else it for it, found in zip(self.texts, whole, strict=True)

@@ -23,6 +23,7 @@ def _dialect(mark: str, group: str) -> re.Pattern[str]:
 
 
 _DIALECTS = {".": _dialect(".", ","), ",": _dialect(",", ".")}
+PLAIN = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?") for mark in _DIALECTS}
 _QUANTITY = re.compile(
     r"([-+]?[\d.,](?:[\d.,'’]| (?=\d))*(?:[eE][-+]?\d+)?) ?(1/\w+|[Dd]eg [CF]|m?bar [ag]|[^\d\s.,:/+-]\S{0,11})?"
 )
@@ -119,6 +120,8 @@ def ask_for_decimal(text: str) -> Question:
 
 def number_of(text: str, decimal: str | None) -> tuple[float | None, str]:
     """The number and its unit; None where the text is no number."""
+    if PLAIN[decimal or "."].fullmatch(text):
+        return float(text.replace(",", ".")), ""
     found, unit = readings_of(text)
     if decimal is None and "," in text and is_ambiguous(text):
         raise ask_for_decimal(text)

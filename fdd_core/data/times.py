@@ -20,6 +20,7 @@ NO_TIME = np.iinfo(np.int64).min
 SECOND = 1_000_000  # stamps are whole microseconds, so that sums never drift
 HOUR, DAY = 3600 * SECOND, 86_400 * SECOND
 _EXCEL_1970 = 25_569
+_LONGEST = 64  # characters in a time
 
 # For each format of numbers: the range that tells it, microseconds in one of its units, and what 1970 is in them.
 NUMBER_FORMATS = {
@@ -36,7 +37,7 @@ FORMATS = ("text", "clock", "elapsed", *NUMBER_FORMATS)
 
 _HALF = r"[AaPp]\.?\W?[Mm]\.?|上午|下午|오전|오후|午前|午後"
 _AFTERNOON = ("p", "P", "下午", "오후", "午後")
-_STAMP = (
+_STAMP = re.compile(
     r"^\s*(?P<date>.*?)(?:[T\s,_-]*(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,:](?P<part>\d+))?)?"
     r"[\s\xa0]*(?:\W?(?P<half>" + _HALF + "))?"
     r"\s*(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|[A-Z]{1,4})?)?\s*$"
@@ -187,16 +188,21 @@ def _date(text: str) -> tuple[str, int, int]:
     return "", NO_TIME, NO_TIME
 
 
+def _respelt(text: str) -> str:
+    for pattern, plain in _RESPELLINGS.items():
+        text = re.sub(pattern, plain, text)
+    return text
+
+
 @lru_cache(maxsize=16_384)
 def kind_of_time(text: str) -> str | None:
     """What a cell of text is: "date and time", "date", "clock" or None."""
-    if len(text) > 64 or not re.search(r"\d[^\d.,]|[^\d.,-]\d|\d\. ?\d+\.", text):
+    if len(text) > _LONGEST or not re.search(r"\d[^\d.,]|[^\d.,-]\d|\d\. ?\d+\.", text):
         return None
     if _CLOCK.fullmatch(text):
         return "clock"
-    for pattern, plain in _RESPELLINGS.items():
-        text = re.sub(pattern, plain, text)
-    match = re.match(_STAMP, text)
+    text = _respelt(text)
+    match = _STAMP.match(text)
     if not match or not _date(match["date"])[0] or re.fullmatch(r"[\d.,]+[eEdD][-+]\d+", text):
         return None
     return "date and time" if match["hour"] else "date"
@@ -216,10 +222,13 @@ def format_of_numbers(values: np.ndarray, named_date: bool = False) -> str:
     return "elapsed" if name == "excel" and too_coarse and not named_date else name
 
 
-def stamps_of(column: pd.Series, time_format: str, decimal: str | None = ".") -> Stamps:
-    if column.dtype.kind == "M":
+def stamps_of(column: pd.Series | np.ndarray, time_format: str, decimal: str | None = ".") -> Stamps:
+    """An array holds texts."""
+    if isinstance(column, pd.Series) and column.dtype.kind == "M":
         return Stamps(pd.DatetimeIndex(column).as_unit("us").asi8, is_utc=column.dt.tz is not None)
     if time_format == "text":
+        if isinstance(column, np.ndarray):
+            return _from_text(pa.array(column.tolist(), pa.string()))
         return _from_text(pa.chunked_array(pa.array(column.astype("str"))).combine_chunks())
     if time_format == "clock":
         cells = Cells.of_text(column)
@@ -264,22 +273,32 @@ def _from_text(text: pa.Array) -> Stamps:
     return _from_any_text(distinct.dictionary)[distinct.indices.to_numpy()]
 
 
-def _from_any_text(text: pa.Array) -> Stamps:
+def _parts(text: pa.Array) -> dict[str, tuple[list[str], np.ndarray]]:
+    """For each group of _STAMP: the texts that it matched, and each row's position among them."""
+    # For one live row Arrow takes longer to compile the pattern than Python to match it, unless the cell is huge.
+    if len(text) == 1 and len(only := text[0].as_py()) <= _LONGEST:
+        match = _STAMP.match(_respelt(only))
+        return {name: ([match and match[name] or ""], np.zeros(1, int)) for name in _STAMP.groupindex}
     plain, some = text, text[:3].to_pylist() + text[-3:].to_pylist()
     for pattern, rewritten in _RESPELLINGS.items():
         if any(re.search(pattern, it) for it in some):
             plain = pc.replace_substring_regex(plain, pattern, rewritten)
-    parts = pc.extract_regex(plain, _STAMP)
+    found = pc.extract_regex(plain, _STAMP.pattern)
+    distinct = {name: pc.struct_field(found, name).fill_null("").dictionary_encode() for name in _STAMP.groupindex}
+    return {name: (it.dictionary.to_pylist(), it.indices.to_numpy()) for name, it in distinct.items()}
+
+
+def _from_any_text(text: pa.Array) -> Stamps:
+    parts = _parts(text)
 
     def each(name: str, read: Any) -> np.ndarray:
-        distinct = pc.struct_field(parts, name).fill_null("").dictionary_encode()
-        return np.array([read(it) for it in distinct.dictionary.to_pylist()])[distinct.indices.to_numpy()]
+        texts, positions = parts[name]
+        return np.array([read(it) for it in texts])[positions]
 
     hour, minute, second = (each(name, lambda it: int(it or 0)) for name in ("hour", "minute", "second"))
     half = each("half", lambda it: 12 * it.startswith(_AFTERNOON) if it else -1)
-    part = pc.utf8_rpad(pc.utf8_slice_codeunits(pc.struct_field(parts, "part").fill_null(""), 0, 6), 6, "0")
     clock = ((np.where(half < 0, hour, hour % 12 + half) * 60 + minute) * 60 + second) * SECOND
-    clock += part.cast(pa.int64()).to_numpy()
+    clock += each("part", lambda it: int(it[:6].ljust(6, "0")))
     offset = each("zone", _offset)
     shape = each("date", lambda it: ("", "year first", "numbers", "month name").index(_date(it)[0]))
     readings = each("date", lambda it: _date(it)[1:]).T

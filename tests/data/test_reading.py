@@ -103,6 +103,22 @@ def test_tag_names_are_found_when_the_first_lines_are_all_of_one_tag(write):
     has(read(write("\n".join(["Messpunkt,Zeit,Wert", *rows]))), A=np.arange(500), B=2 * np.arange(500))
 
 
+@pytest.mark.parametrize("row", ["{},{},{},{}", "{},{},{},{},", '"{}","{},5","{},5","{},5"'])
+def test_a_row_that_lost_a_cell_is_left_out_and_counted(write, row):
+    rows = [row.format(f"2024-03-14 10:0{i}", i, 100 + i, 200 + i) for i in range(8)]
+    rows[4] = re.sub(r',"?104(,5")?', "", rows[4])
+    export = read_export(write("time,T,P,F\n" + "\n".join(rows) + "\n"))
+    assert (export.dataset.frame["P"] // 1).tolist() == [100, 101, 102, 103, 105, 106, 107]
+    assert export.report.rows_left_out == {"with fewer cells than the others": 1}
+
+
+@pytest.mark.parametrize(("last", "short"), [("F", range(0, 20, 4)), ("F", range(1, 20)), ("Remarks", [7])])
+def test_rows_stay_where_the_writer_leaves_off_empty_cells(write, last, short):
+    end = ",ok" if last == "Remarks" else ",5"
+    rows = [f"2024-03-14 10:{i:02},{i},{100 + i}" + end * (i not in short) for i in range(20)]
+    assert read(write(f"time,T,P,{last}\n" + "\n".join(rows) + "\n")).frame["P"].tolist() == list(range(100, 120))
+
+
 def test_a_short_year_may_come_first(write):
     assert clock(read(write("time,T\n24-03-10 10:00,1\n24-03-11 10:00,2\n")), "%F") == ["2024-03-10", "2024-03-11"]
 

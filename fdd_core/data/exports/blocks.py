@@ -4,12 +4,13 @@ import io
 import re
 import warnings
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fdd_core.data.exports.dialect import kind_of
+from fdd_core.data.exports.dialect import Dialect, kind_of
 from fdd_core.data.exports.header import Header
 from fdd_core.data.exports.report import Report
 from fdd_core.data.exports.vocabulary import is_named
@@ -17,15 +18,20 @@ from fdd_core.errors import InputError
 
 _SPARE_CELLS = 64  # how far a row may overrun the header before the block is refused unread
 _MAX_BLOCK_CELLS = 2 * 10**8
+_FEW_SHORT_ROWS, _RARE = 2, 0.05  # as a count and as a share: any more are the file's habit
 
 
-def parse_block(text: str, columns: list[str], as_text: list[str], header: Header, report: Report) -> pd.DataFrame:
+def parse_block(
+    text: str, columns: list[str], as_text: list[str], header: Header, report: Report, may_be_ragged: bool
+) -> pd.DataFrame:
     """Only an empty cell is missing; NaN and the like stay text, to be counted."""
     data, width = text.encode(), len(columns)
     text_places = [position for position, column in enumerate(columns) if column in as_text]
     frame = _regular(data, width, text_places, header)
     if frame is None and (width + _SPARE_CELLS) * text.count("\n") > _MAX_BLOCK_CELLS:
         raise InputError(f"The header names {width:,} columns, but most rows have few cells. Check the separator.")
+    if frame is None and not may_be_ragged:
+        data = _without_short_rows(text, columns, header.dialect, report).encode()
     for spare in (0, _SPARE_CELLS):
         frame = _lenient(data, width + spare, text_places, header) if frame is None else frame
     if frame is None:
@@ -60,6 +66,35 @@ def _regular(data: bytes, width: int, text_places: list[int], header: Header) ->
     if any(column.type == pa.float64() and pc.any(pc.is_nan(column)).as_py() for column in table.columns):
         return None  # Arrow took the word NaN for a number
     return table.to_pandas(split_blocks=True, use_threads=False)
+
+
+def _without_short_rows(text: str, columns: list[str], dialect: Dialect, report: Report) -> str:
+    """Nothing tells which cell a row has lost, so any of its values may be in the wrong column.
+
+    Where short rows are common, the writer leaves off empty cells at the end, and they stay.
+    """
+    lines, quoted = text.split("\n"), '"' in text
+    if quoted and any(line.count('"') % 2 for line in lines):  # a cell has several lines
+        return text
+    unquoted = re.sub(r'"[^"]*"', "", text).split("\n") if quoted else lines
+    sizes = np.array([line.count(dialect.delimiter) + 1 for line in unquoted])
+    if not len(rows := sizes[sizes > 1]):
+        return text
+    usual = np.bincount(rows).argmax()
+    short = np.flatnonzero((sizes > 1) & (sizes < usual))
+    if len(short) > max(_FEW_SHORT_ROWS, _RARE * len(rows)) or 3 * len(short) > len(rows):
+        return text
+    needed, lost = len(columns) - is_named(columns[-1], "remark"), set()
+    for at in short.tolist():
+        cells = dialect.split([lines[at]])[0][1]
+        if len(cells) - (usual > len(columns) and not cells[-1]) < needed and _is_data(list(filter(None, cells))):
+            lost.add(at)
+    report.leave_out("with fewer cells than the others", len(lost))
+    return "\n".join(line for at, line in enumerate(lines) if at not in lost) if lost else text
+
+
+def _is_data(cells: list[str]) -> bool:
+    return 2 * sum(kind_of(cell) in ("number", "time") for cell in cells) > len(cells)
 
 
 def _lenient(data: bytes, width: int, text_places: list[int], header: Header) -> pd.DataFrame | None:
@@ -98,7 +133,7 @@ def _without_overruns(frame: pd.DataFrame, columns: list[str], separator: str, r
         overrun &= ~frame.iloc[:, width - 1].astype("str").str.contains("[A-Za-z]{2}", na=False)
     for row in frame[overrun].head(100).itertuples(index=False):
         cells = [str(cell) for cell in row if pd.notna(cell)]
-        if 2 * sum(kind_of(cell) in ("number", "time") for cell in cells) > len(cells):
+        if _is_data(cells):
             raise InputError(
                 f"The row {separator.join(cells)[:120]!r} has more cells than the header has names ({width}). "
                 "Correct that row, or check the separator."

@@ -22,6 +22,7 @@ from fdd_core.data.times import DAY, HOUR, SECOND, Stamps, stamps_of
 from fdd_core.errors import InputError
 
 _TEXT_ROLES = ("clock", "batch", "phase", "mode", "name", "unit", "detail", "state")
+_MIDNIGHT = re.compile(r"[ T](00:00(:00)?|12:00:00 AM)$")
 _PART_SIZES = {"hour": HOUR, "minute": 60 * SECOND, "second": SECOND, "millisecond": 1000}
 
 
@@ -107,8 +108,7 @@ class Body:
     def _cells(self, column: Any, role: str) -> Cells:
         if role in ROLES:
             return Cells.of_text(column).as_labels()
-        as_text = role in _TEXT_ROLES or isinstance(column, np.ndarray)
-        return Cells.of_text(column) if as_text else Cells.of(column, self.header.decimal)
+        return Cells.of_text(column) if role in _TEXT_ROLES else Cells.of(column, self.header.decimal)
 
     def _quality(self, column: str, key: str, cells: dict[str, Cells]) -> dict[str, Cells]:
         quality = self.plan.qualities.get(column, "")
@@ -126,20 +126,19 @@ class Body:
         return [part | shared | self._quality(values[0], VALUE, cells) for part in parts]
 
     def _timed(self, table: Table, frame: Any, column: str) -> Table:
-        text = pd.Series(frame[column], copy=False)
-        table.stamps = self._stamps(text, frame)
+        table.stamps = self._stamps(frame[column], frame)
         valid = table.stamps.valid
         if table.stamps.is_elapsed and not table.is_long:
             valid &= ~_starting_with(frame[self.columns[0]], SUMMARY.fullmatch)  # a total of times is a number too
         if not valid.all():
             filled = np.logical_or.reduce([cells.filled for cells in table.cells.values()])
             self.report.leave_out("without a time", (filled & ~valid).sum())
-            lost = text[filled & ~valid].astype("str").fillna("")
+            lost = pd.Series(frame[column])[filled & ~valid].astype("str").fillna("")
             self.untimed += lost[lost.str.match(r"[0-9]|$")].tolist()
             table.keep(valid)
         return table
 
-    def _stamps(self, time: pd.Series, frame: Any) -> Stamps:
+    def _stamps(self, time: Any, frame: Any) -> Stamps:
         """The time column, completed by a time of day or by columns of months, days, hours and so on."""
         time_format, decimal, shift = self.plan.time_format or "text", self.header.decimal, np.zeros(())
         if missing := [column for column in self.plan.having("clock", "part") if column not in self.columns]:
@@ -150,20 +149,30 @@ class Body:
             if size := next((size for word, size in _PART_SIZES.items() if is_named(column, word)), 0):
                 shift = shift + (part if size > SECOND else np.nan_to_num(part)) * size
             else:
-                time = time.astype("str") + "-" + pd.Series(part).astype("str").str.removesuffix(".0")
+                time = pd.Series(time).astype("str") + "-" + pd.Series(part).astype("str").str.removesuffix(".0")
         for column in self.plan.having("clock"):
-            time = time.astype("str").replace("", None).ffill().fillna(self._date)
-            self._date, clock = time.iloc[-1] if len(time) else self._date, pd.Series(frame[column]).astype("str")
-            clock = clock + " " + pd.Series(frame[halves[0]]).astype("str") if halves else clock
+            time = self._dates(time)
+            clock = _spaced(frame[column], frame[halves[0]]) if halves else frame[column]
             if self.header.kinds[column] == "number":
-                shift = shift + _time_of_day(Cells.of(clock, decimal).floats)
+                shift = shift + _time_of_day(Cells.of(pd.Series(clock), decimal).floats)
             elif time_format == "text":
-                time = time.str.replace(r"[ T](00:00(:00)?|12:00:00 AM)$", "", regex=True) + " " + clock
+                time = _spaced(time, clock)
             else:
                 read = stamps_of(clock, "clock")
                 shift = shift + np.where(read.valid, read.day_first, np.nan)
         stamps = stamps_of(time, time_format, decimal)
         return stamps.later_by(shift) if shift.ndim else stamps
+
+    def _dates(self, column: Any) -> Any:
+        """Each row's date, without a midnight after it. A row that has none has that of the row above."""
+        cells = Cells.of_text(column)
+        above = np.maximum.accumulate(np.where(cells.filled, np.arange(len(cells)), -1))
+        codes = np.where(above < 0, -1, cells.all_codes[above])
+        dates = [*(_MIDNIGHT.sub("", text) for text in cells.texts), self._date]
+        self._date = dates[codes[-1]] if len(codes) else self._date
+        if isinstance(column, np.ndarray):
+            return np.array(dates, object)[codes]
+        return pd.Series(pd.array(dates, "str").take(codes), column.index)
 
     def _untimed(self, table: Table, first: Any) -> Table:
         filled = np.sum([cells.filled for cells in table.cells.values()], axis=0)
@@ -221,7 +230,14 @@ class Body:
 
     def _frame(self, text: str) -> pd.DataFrame:
         as_text = self.plan.having(*_TEXT_ROLES, *(["time"] if self.plan.time_format in ("text", "clock") else []))
-        return parse_block(text, self.columns, as_text, self.header, self.report)
+        may_be_ragged = self.plan.layout == "pairs"  # each tag's readings end where they will
+        return parse_block(text, self.columns, as_text, self.header, self.report, may_be_ragged)
+
+
+def _spaced(first: Any, second: Any) -> Any:
+    """Two columns as one text."""
+    first, second = (it if isinstance(it, np.ndarray) else it.astype("str") for it in (first, second))
+    return first + " " + second
 
 
 def _time_of_day(numbers: np.ndarray) -> np.ndarray:

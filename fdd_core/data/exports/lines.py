@@ -104,11 +104,13 @@ class LineReader:
     def _value(self, tag: str, text: str) -> float | str | None:
         if tag not in self._states:
             number, unit = numbers.number_of(text, self._body.header.decimal)
-            target = self._profile.cell_units.get(tag, unit if numbers.is_unit(unit) else "")
-            if number is not None and (factor := numbers.factor_between(unit, target)):
+            if number is not None and (factor := self._factor(tag, unit) if unit else 1.0):
                 self._numeric.add(tag)
                 return number * factor if math.isfinite(number) and not self._is_placeholder(tag, number) else None
         return None if tag in self._numeric or numbers.means_no_value(text) else label_of(text)
+
+    def _factor(self, tag: str, unit: str) -> float | None:
+        return numbers.factor_between(unit, self._profile.cell_units.get(tag, unit if numbers.is_unit(unit) else ""))
 
     def _is_placeholder(self, tag: str, number: float) -> bool:
         lowest = self._lowest.get(tag, 0.0)
