@@ -13,9 +13,8 @@ from fdd_web.context import current_workspace, href, refresh, whole_number
 from fdd_web.live.routes import PROBLEMS, kept_fresh
 from fdd_web.live.words import KINDS, alarm_status, moment
 from fdd_web.settings.parts import pressed
-from fdd_web.widgets import link_button, page_header, panel
+from fdd_web.widgets import button, link_button, page_header, panel
 from fdd_web.workbench.causes import alarm_panel
-from fdd_web.workbench.frame import button
 
 BARS = 10
 SHELF_HOURS = {"1": "for 1 hour", "8": "for 8 hours", "24": "for a day", "168": "for a week"}

@@ -17,8 +17,7 @@ from fdd_web.context import current_workspace, notify, refresh, whole_number
 from fdd_web.live.routes import PROBLEMS, kept_fresh
 from fdd_web.live.words import ALARM_STATES, KINDS, alarm_link, moment
 from fdd_web.tables import column, csv_download, table
-from fdd_web.widgets import empty_state, link_button, page_header, panel
-from fdd_web.workbench.frame import button
+from fdd_web.widgets import button, empty_state, link_button, page_header, panel
 
 LISTED = 500
 HOUR, DAY = 3600, 86_400

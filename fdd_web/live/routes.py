@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import orjson
 from dash import html
 from flask import Blueprint, current_app, render_template
 from flask.typing import ResponseReturnValue
@@ -20,6 +21,7 @@ from fdd_web.context import current_workspace
 from fdd_web.live import words
 
 SHARED_FOR = 0.2  # seconds for which all browsers get the same overview
+KEPT_TILES = 1024
 TREND_LIMIT = 45  # the limit's height in a tile's trend, of 100
 SHOWN_ALARMS = 3
 PROBLEMS = "/live/problems"
@@ -71,7 +73,15 @@ def tiles() -> str:
 def _tiles(workspace: Workspace, _moment: int) -> str:
     units = unit_states(workspace)
     counts = {state: count for state in UNIT_STATES if (count := sum(unit["state"] == state for unit in units))}
-    return _render("live/tiles.html", units=units, counts=counts)
+    shown = (unit | {"age": unit["age"] and int(unit["age"])} for unit in units)
+    return _render("live/tiles.html", tiles=[_tile(orjson.dumps(unit)) for unit in shown], counts=counts)
+
+
+@lru_cache(maxsize=KEPT_TILES)
+def _tile(unit: bytes) -> str:
+    """Drawn once for each state of a unit, since the overview is asked for far more often than a unit changes."""
+    template = current_app.jinja_env.get_template("live/tile.html")
+    return template.render(unit=orjson.loads(unit), words=words, age=_age, trend=_trend)
 
 
 @routes.get("/live/units/<int(max=1000000000000):unit_id>")
@@ -83,8 +93,11 @@ def strip(unit_id: int) -> str:
 
 
 def _render(template: str, **values: Any) -> str:
-    helpers = {"words": words, "age": lambda seconds: duration(round(seconds), 1), "trend": _trend}
-    return render_template(template, problems=_problems(), **helpers, **values)
+    return render_template(template, problems=_problems(), words=words, age=_age, **values)
+
+
+def _age(seconds: float) -> str:
+    return duration(int(seconds), 1)
 
 
 def _trend(severities: list[float | None]) -> str:
