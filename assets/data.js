@@ -43,9 +43,7 @@
     } catch (error) {
       if (token) fetch(`/uploads/${token}`, { method: "DELETE" }).catch(() => {});
       const lost = "The upload was cut off. Check that the server runs, choose files and not a folder, and try again.";
-      const children = error instanceof RangeError ? error.message : lost;
-      const message = { children, header: "Not done", icon: "danger", is_open: true, duration: null };
-      if (!signal.aborted) dash_clientside.set_props("message", message);
+      if (!signal.aborted) fdd.showProblem(error instanceof RangeError ? error.message : lost);
     } finally {
       delete zone.dataset.busy;
       running = null;
@@ -55,9 +53,7 @@
   document.addEventListener("click", ({ target }) => {
     if (target.closest(".cancel-upload")) running?.abort();
     if (!target.closest(".choose-files")) return;
-    const chooser = Object.assign(document.createElement("input"), { type: "file", multiple: true });
-    chooser.onchange = () => upload(target.closest(".drop-zone"), [...chooser.files]);
-    chooser.click();
+    fdd.chooseFiles(true, (files) => upload(target.closest(".drop-zone"), files));
   });
 
   // A cell that is a drop-down list at the first click.

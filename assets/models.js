@@ -2,17 +2,13 @@
 document.addEventListener("click", (event) => {
   const button = event.target.closest("#upload-model");
   if (!button) return;
-  const chooser = Object.assign(document.createElement("input"), { type: "file" });
-  chooser.onchange = async () => {
-    const [file] = chooser.files;
+  fdd.chooseFiles(false, async ([file]) => {
     button.disabled = true;
     const answer = await fetch(`/model-files?${new URLSearchParams({ name: file.name })}`, { method: "PUT", body: file })
       .then((response) => response.json())
       .catch(() => ({ problem: "The upload did not reach the server. Check that it runs, and try again." }));
     button.disabled = false;
     if (answer.address) return fdd.navigate(answer.address);
-    const children = answer.problem ?? answer.error;
-    dash_clientside.set_props("message", { children, header: "Not done", icon: "danger", is_open: true, duration: null });
-  };
-  chooser.click();
+    fdd.showProblem(answer.problem ?? answer.error);
+  });
 });

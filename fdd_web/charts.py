@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from dash import dcc
 
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
 # Mid tones, legible on both backgrounds. Red and amber are kept for what needs attention.
 LINE = "#4c86c0"
 QUIET = "#8a94a0"
@@ -20,6 +23,8 @@ WARNING = "#d98a06"
 HIGH, LOW = "#dd6b3d", "#3f8fd6"
 SERIES = [LINE, "#3aa392", "#9a76c9", "#b39136", "#c9709d", "#6f9c45", "#5fb0cf", QUIET]
 CLEAR = "rgba(0, 0, 0, 0)"
+
+LIMIT = {"color": ALARM, "width": 1, "dash": "dash"}
 
 CONFIG: Any = {
     "showSendToCloud": False,
@@ -49,7 +54,7 @@ def plain(text: object) -> str:
     return html.escape(str(text), quote=False).replace("%{", "%&#123;")
 
 
-def figure(traces: list[dict[str, Any]], **layout: Any) -> dict[str, Any]:
+def figure(traces: list[Trace], **layout: Any) -> Figure:
     return {"data": traces, "layout": {"template": TEMPLATE, "showlegend": False, **layout}}
 
 
@@ -58,6 +63,33 @@ def graph(figure_: Any = None, /, height: int | str = 280, toolbar: bool = True,
     config = CONFIG | {"displayModeBar": "hover" if toolbar else False}
     props.setdefault("figure", figure([]) if figure_ is None else figure_)
     return dcc.Graph(config=config, responsive=True, style={"height": height}, **props)
+
+
+def on_severity_axis(severity: Any) -> Any:
+    """Even near the limit and logarithmic far above it, so that both can be read."""
+    return np.arcsinh(np.maximum(severity, 0))
+
+
+def level(y: float, **line: Any) -> dict[str, Any]:
+    return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": LIMIT | line}
+
+
+def severity_axis(severity: np.ndarray) -> dict[str, Any]:
+    """For values from `on_severity_axis`."""
+    highest = np.nanmax(severity, initial=1.4)
+    ticks = [0, 1, *(tick for tick in (3, 10, 30, 100, 1000, 10_000, 1_000_000) if tick < highest)]
+    words = ["limit 1" if tick == 1 else f"{tick:,}" for tick in ticks]
+    return {"range": [-0.12, 1.1 * np.arcsinh(highest)], "tickvals": np.arcsinh(ticks).tolist(), "ticktext": words}
+
+
+def low_to_high(clear: float) -> list[list[Any]]:
+    """A colour scale that is clear this far to each side of its middle."""
+    return [[0, LOW], [0.5 - clear, LOW + "00"], [0.5 + clear, HIGH + "00"], [1, HIGH]]
+
+
+def shortened(name: str, letters: int) -> str:
+    """A label. Names often differ only at their ends."""
+    return plain(name if len(name) <= letters else f"{name[: letters // 2 - 2]}…{name[-letters // 2 - 1 :]}")
 
 
 def downsample(values: np.ndarray, most: int = 2000) -> np.ndarray:

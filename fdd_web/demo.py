@@ -8,7 +8,7 @@ from dash import MATCH, Input, Output, ctx
 from fdd_core.workspace import demo, fitting, jobs
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
-from fdd_web.widgets import icon
+from fdd_web.widgets import button
 
 KIND = "demo"
 
@@ -17,14 +17,7 @@ def demo_button(name: str = "kneader", words: str = "Load the demo plant", prima
     """Loads one of demo.PLANTS and opens its faulty data in the monitor."""
     if allowed("engineer") and not demo.find(current_workspace(), name):
         jobs.get_ready(current_workspace(), KIND, fitting.rehearse)
-    return dbc.Button(
-        [icon("play-circle"), words],
-        id={"demo": name},
-        className="opens-monitor",
-        color="primary" if primary else "secondary",
-        outline=not primary,
-        disabled=not allowed("engineer"),
-    )
+    return button(words, {"demo": name}, "engineer", "play-circle", primary, className="opens-monitor")
 
 
 @callback(

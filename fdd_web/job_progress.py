@@ -5,9 +5,19 @@ from typing import Any
 import dash_bootstrap_components as dbc
 from dash import MATCH, Input, Output, State, ctx, dcc, html
 
+from fdd_core.errors import InputError
 from fdd_core.workspace import jobs
-from fdd_web.access import allowed, callback, record
-from fdd_web.context import current_workspace, navigate, refresh
+from fdd_web.access import callback, record
+from fdd_web.context import current_workspace, navigate, refresh, whole_number
+from fdd_web.widgets import button
+
+
+def job_of(kind: str, job: str | None) -> jobs.Job | None:
+    """The job that a page's address names."""
+    found = jobs.get(current_workspace(), whole_number(job)) if job else None
+    if found and found.kind != kind:
+        raise InputError("This link is to other work. Start again from the menu.")
+    return found
 
 
 def job_progress(job_id: int, then: str | None = None) -> html.Div:
@@ -17,12 +27,10 @@ def job_progress(job_id: int, then: str | None = None) -> html.Div:
     job's state. For a job that failed or was cancelled, this shows why.
     """
     job = jobs.get(current_workspace(), job_id)
-    if job.state in ("failed", "cancelled"):
+    if job.gave_up:
         colour = "danger" if job.state == "failed" else "secondary"
         return html.Div(dbc.Alert([html.Strong(f"{job.title}: "), job.message], color=colour), className="job-ended")
-    cancel = dbc.Button(
-        "Cancel", id=_id("cancel", job_id), color="secondary", outline=True, size="sm", disabled=not allowed("engineer")
-    )
+    cancel = button("Cancel", _id("cancel", job_id), "engineer", size="sm")
     return html.Div(
         [
             html.Div([html.H2(job.title), cancel], className="panel-head"),

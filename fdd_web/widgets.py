@@ -1,10 +1,14 @@
 """The pieces that every screen is built from."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import dcc, html
+
+from fdd_web.access import allowed
+from fdd_web.access.rules import Role
 
 
 def icon(name: str) -> html.I:
@@ -28,9 +32,36 @@ def panel(title: Any, *children: Any, tools: Any = None, className: str = "", **
     return html.Section([head, *children], className=f"panel {className}", **props)
 
 
+def button(
+    words: str, name: Any, role: Role = "viewer", symbol: str | None = None, primary: bool = False, **props: Any
+) -> dbc.Button:
+    """Disabled for those whom the server would refuse. `name` is its id, if it needs one."""
+    props["disabled"] = props.get("disabled") or not allowed(role)
+    return _button(words, symbol, primary, **props | ({"id": name} if name else {}))
+
+
 def link_button(words: str, address: str, symbol: str | None = None, primary: bool = False, **props: Any) -> dbc.Button:
+    return _button(words, symbol, primary, href=address, **props)
+
+
+def _button(words: str, symbol: str | None, primary: bool, **props: Any) -> dbc.Button:
     children = [icon(symbol), words] if symbol else words
-    return dbc.Button(children, href=address, color="primary" if primary else "secondary", outline=not primary, **props)
+    return dbc.Button(children, color="primary" if primary else "secondary", outline=not primary, **props)
+
+
+def delete_button(name: str, question: str) -> dcc.ConfirmDialogProvider:
+    """It asks first; a yes counts in its `submit_n_clicks`."""
+    return dcc.ConfirmDialogProvider(button("Delete", None, "engineer", "trash"), id=name, message=question)
+
+
+def plain_table(headers: Iterable[str], rows: Iterable[Iterable[Any]], **props: Any) -> dbc.Table:
+    """For a few rows that need no sorting."""
+    head = html.Thead(html.Tr([html.Th(header) for header in headers]))
+    return dbc.Table([head, html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])], **props)
+
+
+def tab_bar(links: list[dbc.NavLink], tools: Any = None) -> html.Div:
+    return html.Div([dbc.Nav(links), tools], className="tab-bar")
 
 
 def field(label: str, control: Any, hint: Any = None) -> html.Div:

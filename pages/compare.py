@@ -10,7 +10,7 @@ from fdd_web.compare.form import form
 from fdd_web.compare.result import result
 from fdd_web.context import current_workspace, href, whole_number
 from fdd_web.demo import demo_button
-from fdd_web.job_progress import job_progress
+from fdd_web.job_progress import job_of, job_progress
 from fdd_web.widgets import empty_state, link_button, local_time, page_header
 
 dash.register_page(__name__, path="/compare", name="Compare", nav="top", order=5, icon="bar-chart-steps")
@@ -28,11 +28,9 @@ def layout(id: str | None = None, job: str | None = None, like: str | None = Non
         )
     lead = "Which model should you trust? Test them side by side on data that none of them was trained on."
     header = page_header("Compare models", *_earlier(), lead=lead)
-    if job:
-        comparing = jobs.get(workspace, whole_number(job))
+    if comparing := job_of(comparisons.KIND, job):
         progress = job_progress(comparing.id, then="/compare?id={result}")
-        ended = comparing.state in ("failed", "cancelled")
-        return [header, progress, form(comparing.arguments) if ended else None]
+        return [header, progress, form(comparing.arguments) if comparing.gave_up else None]
     if like:
         return [header, form(comparisons.request(workspace, whole_number(like)))]
     return [header, form({"model_ids": [whole_number(model)]} if model else {})]
@@ -40,7 +38,7 @@ def layout(id: str | None = None, job: str | None = None, like: str | None = Non
 
 def _earlier() -> list[dbc.DropdownMenu]:
     workspace = current_workspace()
-    links = {href("/compare", job=it.id): "Running now…" for it in jobs.running(workspace, "compare")}
+    links = {href("/compare", job=it.id): "Running now…" for it in jobs.running(workspace, comparisons.KIND)}
     for it in comparisons.records(workspace):
         links[href("/compare", id=it.id)] = f"{local_time(it.created)} · {it.title}"
     items = [dbc.DropdownMenuItem(words, href=address, className="compare-earlier") for address, words in links.items()]

@@ -10,11 +10,12 @@ from fdd_core.workspace import datasets, imports, jobs
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, refresh
 from fdd_web.data.uploads import drop_zone
-from fdd_web.data.words import counted, dataset_address, duration, span_of
+from fdd_web.data.words import dataset_address, span_of
 from fdd_web.demo import demo_button
 from fdd_web.job_progress import job_progress
 from fdd_web.tables import column, table
 from fdd_web.widgets import aria, empty_state, icon, local_time, page_header
+from fdd_web.words import counted, time_span
 
 dash.register_page(__name__, path="/data", name="Data", nav="top", order=3, icon="table")
 
@@ -53,7 +54,7 @@ def _row(data: datasets.DatasetRecord) -> dict[str, Any]:
         "batches": data.batch_count or "continuous",
         "tags": len(data.tags),
         "rows": data.rows,
-        "period": duration(data.period) if data.period else "",
+        "period": time_span(data.period) if data.period else "",
         "span": span_of(data),
         "added": local_time(data.created),
         "next": "Fit a model",

@@ -10,7 +10,7 @@ from fdd_web.access import allowed
 from fdd_web.context import current_workspace, whole_number
 from fdd_web.data.import_screen import import_screen
 from fdd_web.data.uploads import drop_zone
-from fdd_web.job_progress import job_progress
+from fdd_web.job_progress import job_of, job_progress
 from fdd_web.widgets import page_header
 
 dash.register_page(__name__, path="/data/import", name="Import")
@@ -23,8 +23,8 @@ def layout(upload: str = "", into: str | None = None, job: str | None = None) ->
     workspace = current_workspace()
     if not allowed("engineer"):
         raise InputError("Importing needs the role engineer. Ask an engineer, or sign in with another account.")
-    if job:
-        return _progress(jobs.get(workspace, whole_number(job)))
+    if importing := job_of(imports.KIND, job):
+        return _progress(importing)
     if not into:
         return import_screen(upload, {})
     data = datasets.get(workspace, whole_number(into))
@@ -36,11 +36,9 @@ def layout(upload: str = "", into: str | None = None, job: str | None = None) ->
 
 
 def _progress(job: jobs.Job) -> list[Any]:
-    if job.kind != imports.KIND:
-        raise InputError("This link is not to an import. Start again from the menu.")
     given = job.arguments
     progress = job_progress(job.id, then="/data/set?data={result}&tab=tags&imported=1")
-    if job.state in ("running", "done"):
+    if not job.gave_up:
         return [page_header("Import", back=("Data", "/data")), progress]
     if job.state == "cancelled":
         imports.discard(current_workspace(), given["token"])

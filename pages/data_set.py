@@ -6,16 +6,18 @@ import dash
 import dash_bootstrap_components as dbc
 from dash import Input, Output, State, dcc, html
 
-from fdd_core.workspace import datasets, imports, jobs
-from fdd_web.access import allowed, callback, record
+from fdd_core.workspace import datasets, imports, preparation
+from fdd_core.workspace.names import LONGEST_NAME
+from fdd_web.access import callback, record
 from fdd_web.context import current_workspace, href, navigate, refresh, whole_number
 from fdd_web.data.cutting_screen import cutting_screen
 from fdd_web.data.file_list import file_list, report
 from fdd_web.data.tag_table import tag_table
 from fdd_web.data.trends import trends
-from fdd_web.data.words import counted, dataset_address, duration, span_of
-from fdd_web.job_progress import job_progress
-from fdd_web.widgets import field, link_button, page_header, panel
+from fdd_web.data.words import dataset_address, span_of
+from fdd_web.job_progress import job_of, job_progress
+from fdd_web.widgets import button, delete_button, field, link_button, page_header, panel, tab_bar
+from fdd_web.words import counted, time_span
 
 dash.register_page(__name__, path="/data/set", name="Data set")
 
@@ -26,10 +28,10 @@ def layout(data: str = "", tab: str = "", tag: str | None = None, imported: str 
     stored = datasets.get(current_workspace(), whole_number(data))
     tab = tab if tab in TABS else "trends"
     links = [dbc.NavLink(name, href=dataset_address(stored.id, key), active=key == tab) for key, name in TABS.items()]
-    above = [_header(stored), dbc.Nav(links, className="data-tabs"), dcc.Store(id="dataset-id", data=stored.id)]
-    if job:
-        above.append(job_progress(whole_number(job), then=dataset_address(stored.id)))
-        if jobs.get(current_workspace(), whole_number(job)).state in ("running", "done"):
+    above = [_header(stored), tab_bar(links), dcc.Store(id="dataset-id", data=stored.id)]
+    if cutting := job_of(preparation.KIND, job):
+        above.append(job_progress(cutting.id, then=dataset_address(stored.id)))
+        if not cutting.gave_up:
             return above
     if tab == "tags":
         return [*above, _just_imported(stored) if imported else None, tag_table(stored)]
@@ -41,16 +43,15 @@ def layout(data: str = "", tab: str = "", tag: str | None = None, imported: str 
 def _header(data: datasets.DatasetRecord) -> html.Div:
     facts = [counted(data.batch_count, "batch", "batches") if data.batch_count else "Continuous"]
     facts += [counted(len(data.tags), "tag"), counted(data.rows, "row"), span_of(data)]
-    facts += [f"every {duration(data.period)}"] if data.period else []
-    button = {"color": "secondary", "outline": True, "disabled": not allowed("engineer")}
-    name = field("Name", dbc.Input(value=data.name, id="dataset-name", maxLength=datasets.MAX_NAME, autoFocus=True))
+    facts += [f"every {time_span(data.period)}"] if data.period else []
+    name = field("Name", dbc.Input(value=data.name, id="dataset-name", maxLength=LONGEST_NAME, autoFocus=True))
     rename = [dbc.ModalHeader("Rename"), dbc.ModalBody(name), dbc.ModalFooter(dbc.Button("Save", id="dataset-save"))]
     warning = f"Delete {data.name} and its original files? This cannot be undone. Models fitted on it stay."
     return page_header(
         data.name,
-        dbc.Button("Rename", id="dataset-rename", **button),
+        delete_button("dataset-delete", warning),
+        button("Rename", "dataset-rename", "engineer", "pencil"),
         dbc.Modal(rename, id="dataset-renaming"),
-        dcc.ConfirmDialogProvider(dbc.Button("Delete", **button), id="dataset-delete", message=warning),
         link_button("Fit a model", href("/models/new", data=data.id), "box", primary=True),
         lead=" · ".join(filter(None, facts)),
         back=("Data", "/data"),

@@ -5,10 +5,9 @@ from typing import Any
 import dash
 from dash import html
 
-from fdd_core.workspace import jobs
-from fdd_web.context import current_workspace, href, whole_number
-from fdd_web.demo import demo_button
-from fdd_web.job_progress import job_progress
+from fdd_web.context import href
+from fdd_web.demo import KIND, demo_button
+from fdd_web.job_progress import job_of, job_progress
 from fdd_web.widgets import page_header, panel
 
 dash.register_page(__name__, path="/demo", name="Examples")
@@ -24,10 +23,9 @@ EXAMPLES = {
 def layout(job: str | None = None) -> list[Any]:
     header = page_header("Examples", lead="Simulated plants, each with a model and a fault. Delete them when you like.")
     progress = None
-    if job:
-        loading = jobs.get(current_workspace(), whole_number(job))
+    if loading := job_of(KIND, job):
         progress = job_progress(loading.id, then=href("/monitor", demo=loading.arguments.get("name")))
-        if loading.state in ("running", "done"):
+        if not loading.gave_up:
             return [header, progress]
     cards = [
         panel(title, html.P(story, className="quiet"), demo_button(name, "Open", primary=name == "kneader"))

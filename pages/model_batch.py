@@ -16,11 +16,12 @@ from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, navigate, refresh
 from fdd_web.monitor.lines import Window
 from fdd_web.monitor.timeline import Timeline
-from fdd_web.widgets import link_button, page_header, panel, status
+from fdd_web.widgets import button, link_button, page_header, panel, status
+from fdd_web.words import batch_title
 from fdd_web.workbench import batch_figures, frame, words
 from fdd_web.workbench.causes import cause_and_fix
 from fdd_web.workbench.differences import differences
-from fdd_web.workbench.frame import BATCH, BATCHES, Place, button, labelled
+from fdd_web.workbench.frame import BATCH, BATCHES, Place, labelled
 from fdd_web.workbench.written import comment_rows, lab_of
 
 dash.register_page(__name__, path=BATCH, name="Batch")
@@ -39,7 +40,7 @@ def layout(
     standing = Standing.of(place.source, place.record.id).of_batch(batch)
     lasted = window.timeline.duration(0, len(replay) - 1)
     header = page_header(
-        words.batch_title(place.name_of(batch)),
+        batch_title(place.name_of(batch)),
         link_button("Replay", place.monitor_link(batch), "graph-up"),
         frame.report_button(place.link("/reports/batch", batch=batch)),
         lead=f"Data: {place.source.name} · Model: {place.record.label} · {lasted}",

@@ -12,10 +12,10 @@ from fdd_core.workspace import models
 from fdd_web import charts
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, navigate, refresh
-from fdd_web.job_progress import job_progress
-from fdd_web.widgets import empty_state, link_button, panel
+from fdd_web.job_progress import job_of, job_progress
+from fdd_web.widgets import button, empty_state, link_button, panel
 from fdd_web.workbench import batch_figures, frame, words
-from fdd_web.workbench.frame import BATCH, BATCHES, VERSIONS, Place, button
+from fdd_web.workbench.frame import BATCH, BATCHES, VERSIONS, Place
 from fdd_web.workbench.health import health_line
 from fdd_web.workbench.listing import LINK, grid_id, listing
 
@@ -23,7 +23,7 @@ dash.register_page(__name__, path=BATCHES, name="Batches")
 
 
 def layout(model: str | None = None, source: str | None = None, job: str | None = None) -> list[Any]:
-    place, refit = Place.of(model, source), frame.job_of(tasks.REFIT, job)
+    place, refit = Place.of(model, source), job_of(tasks.REFIT, job)
     parts = frame.head(place, BATCHES)
     if refit:
         parts.append(job_progress(refit.id, then=f"{VERSIONS}?model={{result}}&source={place.source.key}"))

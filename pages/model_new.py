@@ -4,11 +4,10 @@ from typing import Any
 
 import dash
 
-from fdd_core.errors import InputError
-from fdd_core.workspace import datasets, fitting, jobs, models
+from fdd_core.workspace import datasets, fitting, models
 from fdd_web.context import current_workspace, whole_number
 from fdd_web.demo import demo_button
-from fdd_web.job_progress import job_progress
+from fdd_web.job_progress import job_of, job_progress
 from fdd_web.models.fit_form import Draft, fit_form
 from fdd_web.widgets import empty_state, link_button, page_header
 
@@ -18,13 +17,10 @@ dash.register_page(__name__, path="/models/new", name="Fit a model")
 def layout(data: str | None = None, refit: str | None = None, odd: str | None = None, job: str | None = None) -> Any:
     workspace = current_workspace()
     header = page_header("Fit a model", back=("Models", "/models"))
-    if job:
-        fit = jobs.get(workspace, whole_number(job))
-        if fit.kind != fitting.KIND:
-            raise InputError("This link is not to a fit. Start again from the menu.")
+    if fit := job_of(fitting.KIND, job):
         progress = job_progress(fit.id, then="/models/summary?model={result}")
         # After a failure the form comes back as it was filled in.
-        return [header, progress, None if fit.state in ("running", "done") else fit_form(Draft(**fit.arguments))]
+        return [header, progress, fit_form(Draft(**fit.arguments)) if fit.gave_up else None]
     all_data = [record for record in datasets.records(workspace) if record.rows > record.batch_count]
     if not all_data:
         actions = link_button("Import data", "/data", primary=True), demo_button(primary=False)

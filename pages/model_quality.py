@@ -17,10 +17,10 @@ from fdd_core.workspace import jobs, models
 from fdd_web import charts
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, navigate, notify, refresh, whole_number
-from fdd_web.job_progress import job_progress
-from fdd_web.widgets import empty_state, panel, status
+from fdd_web.job_progress import job_of, job_progress
+from fdd_web.widgets import button, empty_state, panel, status
 from fdd_web.workbench import frame, model_figures, words
-from fdd_web.workbench.frame import QUALITY, Place, button
+from fdd_web.workbench.frame import QUALITY, Place
 
 dash.register_page(__name__, path=QUALITY, name="End quality")
 
@@ -34,7 +34,7 @@ NEEDED = (
 def layout(model: str | None = None, source: str | None = None, job: str | None = None) -> list[Any]:
     workspace = current_workspace()
     outlook = lab.outlook(workspace, models.load(workspace, whole_number(model)))
-    place, learning = Place.of(model, source), frame.job_of(tasks.QUALITY, job)
+    place, learning = Place.of(model, source), job_of(tasks.QUALITY, job)
     results = lab.results(workspace, place.source.key)
     forecasts = outlook.predictor.qualities if outlook else {}
     if not place.model.is_batch:

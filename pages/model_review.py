@@ -13,11 +13,11 @@ from fdd_core.workspace import datasets, models
 from fdd_web import charts
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, href, navigate, whole_number
-from fdd_web.job_progress import job_progress
-from fdd_web.widgets import link_button, page_header, panel
+from fdd_web.job_progress import job_of, job_progress
+from fdd_web.widgets import button, link_button, page_header, panel
 from fdd_web.workbench import frame, model_figures, words
 from fdd_web.workbench.differences import differences
-from fdd_web.workbench.frame import REVIEW, Place, button, labelled
+from fdd_web.workbench.frame import REVIEW, Place, labelled
 from fdd_web.workbench.listing import listing
 from fdd_web.workbench.written import exclusion_rows
 
@@ -29,7 +29,7 @@ VIEWS = {"batches": "Training data", "tags": "Tags", "limits": "Limits"}
 
 def layout(model: str | None = None, view: str = "batches", job: str | None = None) -> list[Any]:
     stored = models.get(current_workspace(), whole_number(model))
-    fitted, refit = models.load(current_workspace(), stored.id), frame.job_of(tasks.REFIT, job)
+    fitted, refit = models.load(current_workspace(), stored.id), job_of(tasks.REFIT, job)
     view = view if view in VIEWS else "batches"
     views = [
         link_button(name, href(REVIEW, model=stored.id, view=key), active=key == view, size="sm")
@@ -41,7 +41,7 @@ def layout(model: str | None = None, view: str = "batches", job: str | None = No
         dcc.Store(id="review-model", data=stored.id),
         job_progress(refit.id, then=f"{REVIEW}?model={{result}}") if refit else None,
     ]
-    if refit and refit.state in ("running", "done"):
+    if refit and not refit.gave_up:
         return parts
     return parts + (
         _training(stored, fitted) if view == "batches" else _tags(fitted) if view == "tags" else _limits(fitted)
@@ -50,7 +50,7 @@ def layout(model: str | None = None, view: str = "batches", job: str | None = No
 
 def _training(stored: models.ModelRecord, model: Model) -> list[Any]:
     workspace, summary = current_workspace(), model.summary
-    if all(it.id != stored.dataset_id for it in datasets.records(workspace)):
+    if not datasets.find(workspace, stored.dataset_id):
         advice = "The training data is not in this workspace, so its batches cannot be plotted or excluded."
         return [dbc.Alert(advice, color="secondary"), _severity(model)]
     place, survey = (

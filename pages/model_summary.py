@@ -3,14 +3,13 @@
 from typing import Any
 
 import dash
-import dash_bootstrap_components as dbc
 from dash import Input, State, dcc
 
 from fdd_core.workspace import datasets, models
-from fdd_web.access import allowed, callback, record
+from fdd_web.access import callback, record
 from fdd_web.context import current_workspace, href, navigate, notify, whole_number
 from fdd_web.models import summary as parts
-from fdd_web.widgets import icon, link_button, page_header
+from fdd_web.widgets import delete_button, link_button, page_header
 from fdd_web.workbench.frame import model_report_button, tabs
 
 dash.register_page(__name__, path="/models/summary", name="Model")
@@ -20,14 +19,9 @@ def layout(model: str | None = None) -> list[Any]:
     workspace = current_workspace()
     stored = models.get(workspace, whole_number(model))
     summary = models.summary(workspace, stored.id)
-    data = next((it for it in datasets.records(workspace) if it.id == stored.dataset_id), None)
-    delete = dcc.ConfirmDialogProvider(
-        dbc.Button([icon("trash"), "Delete"], color="secondary", outline=True, disabled=not allowed("engineer")),
-        id="delete-model",
-        message=f"Delete {stored.label}? This cannot be undone.",
-    )
+    data = datasets.find(workspace, stored.dataset_id)
     actions = [
-        delete,
+        delete_button("delete-model", f"Delete {stored.label}? This cannot be undone."),
         model_report_button(stored.id),
         link_button("Download", f"/model-files/{stored.id}", "download", external_link=True, download=""),
         link_button("Refit", href("/models/new", refit=stored.id), "arrow-repeat", disabled=data is None),

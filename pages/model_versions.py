@@ -13,11 +13,11 @@ from fdd_core.workbench.store.sources import UnitSource
 from fdd_core.workspace import jobs, models
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, href, navigate, notify, refresh, whole_number
-from fdd_web.job_progress import job_progress
-from fdd_web.widgets import local_time, panel, status
+from fdd_web.job_progress import job_of, job_progress
+from fdd_web.widgets import button, local_time, panel, status
 from fdd_web.workbench import frame
 from fdd_web.workbench.backtest_result import backtest_result
-from fdd_web.workbench.frame import QUALITY, VERSIONS, Place, button, labelled
+from fdd_web.workbench.frame import QUALITY, VERSIONS, Place, labelled
 from fdd_web.workbench.listing import LINK, listing
 
 dash.register_page(__name__, path=VERSIONS, name="Versions")
@@ -30,7 +30,7 @@ def layout(
     recipe: str | None = None,
     job: str | None = None,
 ) -> list[Any]:
-    place, test = Place.of(model, source), frame.job_of(tasks.BACKTEST, job)
+    place, test = Place.of(model, source), job_of(tasks.BACKTEST, job)
     everything = models.records(current_workspace())
     versions = [it for it in everything if it.name == place.record.name]
     unit = place.source.unit if isinstance(place.source, UnitSource) else None

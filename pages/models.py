@@ -3,16 +3,14 @@
 from typing import Any
 
 import dash
-import dash_bootstrap_components as dbc
 
 from fdd_core.workspace import datasets, fitting, jobs, models
-from fdd_web.access import allowed
 from fdd_web.context import current_workspace, href
 from fdd_web.demo import demo_button
 from fdd_web.job_progress import job_progress
 from fdd_web.models.files import summary_address
 from fdd_web.tables import column, table
-from fdd_web.widgets import empty_state, icon, link_button, local_time, page_header
+from fdd_web.widgets import button, empty_state, link_button, local_time, page_header
 
 dash.register_page(__name__, path="/models", name="Models", nav="top", order=4, icon="box")
 
@@ -29,9 +27,7 @@ COLUMNS = [
 
 def layout() -> list[Any]:
     workspace = current_workspace()
-    upload = dbc.Button(
-        [icon("upload"), "Upload"], id="upload-model", color="secondary", outline=True, disabled=not allowed("engineer")
-    )
+    upload = button("Upload", "upload-model", "engineer", "upload")
     fit = link_button("Fit a model", "/models/new", "plus-lg", primary=True)
     header = page_header("Models", upload, fit, lead="A model learns normal operation from good data.")
     fits = [job_progress(job.id) for job in jobs.running(workspace, fitting.KIND)]

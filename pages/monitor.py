@@ -7,6 +7,7 @@ import dash_bootstrap_components as dbc
 from dash import Input, State, ctx, dcc, html
 
 from fdd_core.errors import InputError
+from fdd_core.workbench.runs import rows_named
 from fdd_core.workspace import datasets, models
 from fdd_core.workspace import demo as demos
 from fdd_web.access import callback
@@ -35,9 +36,9 @@ def layout(
         advice = "The monitor replays data through a model of normal operation. Fit one, or try a simulated plant."
         return empty_state("There is no model yet", advice, demo_button(), link_button("Fit a model", "/models/new"))
     asked = datasets.get(workspace, whole_number(data)) if data else None
-    usual = next((it for it in all_models if asked and _suits(it, asked)), all_models[0])
+    usual = next((it for it in all_models if asked and it.suits(asked.tags)), all_models[0])
     chosen = models.get(workspace, whole_number(model)) if model else usual
-    suitable = [record for record in all_data if _suits(chosen, record) or record == asked]
+    suitable = [record for record in all_data if chosen.suits(record.tags) or record == asked]
     if not suitable:
         advice = f"No data set has the tags of {chosen.label}. Import the batches to check, or follow a live file."
         state = empty_state("There is nothing to replay", advice, link_button("Import data", "/data", primary=True))
@@ -52,14 +53,10 @@ def layout(
     return [picker, monitor("stored", model=chosen.id, data=record.id, **which)]
 
 
-def _suits(model: models.ModelRecord, data: datasets.DatasetRecord) -> bool:
-    return {tag.strip().casefold() for tag in model.tags} <= {tag.strip().casefold() for tag in data.tags}
-
-
 def _runs(record: datasets.DatasetRecord) -> dict[str, str]:
     if record.batch_count:
         return {batch.name: batch.name for batch in datasets.batches(current_workspace(), record.id)}
-    return {str(number): f"Rows {rows.start + 1:,} to {rows.stop:,}" for number, rows in enumerate(parts_of(record))}
+    return {str(number): rows_named(f"{rows.start}:{rows.stop}") for number, rows in enumerate(parts_of(record))}
 
 
 def _picker(
@@ -123,7 +120,7 @@ def _choose(model: int, data: int | None, run: str | None, shown: dict[str, Any]
         query = shown | {"batch" if "batch" in shown else "part": run}
     elif ctx.triggered_id == "monitor-data":
         query = {"model": model, "data": data}
-    elif data and _suits(models.get(workspace, model), datasets.get(workspace, data)):
+    elif data and models.get(workspace, model).suits(datasets.get(workspace, data).tags):
         query = shown | {"model": model}
     else:
         query = {"model": model}

@@ -10,7 +10,7 @@ from fdd_web.access import allowed
 from fdd_web.context import href
 from fdd_web.live import storage
 from fdd_web.settings import api_tokens, audit_trail, notifications, people
-from fdd_web.widgets import page_header
+from fdd_web.widgets import page_header, tab_bar
 
 dash.register_page(__name__, path="/settings", name="Settings", nav="side", order=90, icon="gear", role="engineer")
 
@@ -29,4 +29,4 @@ def layout(tab: str = "notifications") -> list[Any]:
     if str(tab) not in TABS:
         raise InputError("Settings has no such tab. Open Settings from the menu.")
     links = [dbc.NavLink(title, href=href("/settings", tab=key), active=key == tab) for key, (title, _) in TABS.items()]
-    return [page_header("Settings"), dbc.Nav(links, className="nav-underline settings-tabs"), TABS[tab][1]()]
+    return [page_header("Settings"), tab_bar(links), TABS[tab][1]()]

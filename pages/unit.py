@@ -16,8 +16,8 @@ from fdd_web.live.feed import UnitFeed
 from fdd_web.live.routes import kept_fresh
 from fdd_web.monitor import monitor
 from fdd_web.settings.parts import pressed
-from fdd_web.widgets import icon, link_button
-from fdd_web.workbench.frame import BATCHES, VERSIONS, button
+from fdd_web.widgets import button, icon, link_button
+from fdd_web.workbench.frame import BATCHES, VERSIONS
 from fdd_web.workbench.health import drift_notice
 from fdd_web.workbench.in_monitor import run_links
 

@@ -49,7 +49,7 @@ def press(page: Page, words: str) -> None:
 
 
 def open_tab(page: Page, words: str) -> None:
-    page.locator(".model-tabs").get_by_role("link", name=words).click()
+    page.locator(".tab-bar").get_by_role("link", name=words).click()
 
 
 def import_file(page: Page, file: Path) -> None:

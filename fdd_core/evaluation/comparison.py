@@ -1,6 +1,6 @@
 """Which model to trust: several of them on the same tests, side by side."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -11,11 +11,11 @@ from fdd_core.evaluation import planning, sensitivity
 from fdd_core.evaluation.cases import Case
 from fdd_core.evaluation.injection import USUAL_SIZE
 from fdd_core.evaluation.metrics import judge, positions, summarise
+from fdd_core.model.fitting import Progress
 from fdd_core.model.layout import listed
 from fdd_core.model.model import Model
 from fdd_core.parallel import each
 
-Progress = Callable[[float, str], None]
 TOLERABLE_FALSE_SHARE = 0.03
 TABLES = ("summary", "tests", "biases")
 

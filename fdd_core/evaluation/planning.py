@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from fdd_core.data.spells import true_spans
 from fdd_core.errors import InputError
 from fdd_core.evaluation.cases import Case
 from fdd_core.evaluation.injection import KINDS, Injection
@@ -29,7 +30,7 @@ def unseen_parts(case: Case, models: Mapping[str, Model]) -> tuple[list[Case], l
         own = _seen_rows(case, model)
         seen |= own
         trained += [name] * bool(own.any())
-    edges = np.flatnonzero(np.diff(~seen, prepend=False, append=False)).reshape(-1, 2).tolist()
+    edges = true_spans(~seen).tolist()
     return [case.part(start, stop) for start, stop in edges if stop - start >= SHORTEST_RUN or not trained], trained
 
 

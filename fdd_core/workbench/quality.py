@@ -1,6 +1,6 @@
 """The end quality of a running batch, learnt from one row of lab results for each finished one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import IO, Self
@@ -12,6 +12,7 @@ from scipy import special
 from fdd_core.data.reading import Data, as_dataset
 from fdd_core.errors import InputError
 from fdd_core.model import file
+from fdd_core.model.fitting import Progress
 from fdd_core.model.layout import listed
 from fdd_core.model.model import Model
 from fdd_core.model.replay import Replay
@@ -25,7 +26,6 @@ FEWEST_RESULTS = 10
 MOST_RESULTS = 300  # the latest; more add little but time
 MOST_QUALITIES = 50
 FOLDS = 8
-Progress = Callable[[float, str], None]
 
 
 def lab_table(results: Data) -> pd.DataFrame:

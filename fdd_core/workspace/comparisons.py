@@ -16,6 +16,7 @@ from fdd_core.workspace import datasets, models
 from fdd_core.workspace.jobs import RunningJob
 from fdd_core.workspace.workspace import Workspace
 
+KIND = "compare"
 NORMAL, FAULTY, LEFT_OUT = "Normal", "Faulty", "Leave out"
 _TABLES = ("tests", "outcomes", "biases")
 _WITH_BLANKS = ("onset", "delay_samples", "delay_seconds", "cause_rank", "smallest_bias")

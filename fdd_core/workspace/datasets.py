@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 
 from fdd_core.data.dataset import ROLES, Dataset
 from fdd_core.errors import InputError
+from fdd_core.workspace.names import checked_name
 from fdd_core.workspace.workspace import Workspace
 
 ROW_GROUP = 16_384  # rows; a batch is read without the groups that it does not touch
-MAX_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def storing(
     last_step: Callable[[], AbstractContextManager[Any]] = nullcontext,
 ) -> Iterator[int]:
     """Store a new data set, or new samples for one. What is done inside, given its id, is committed with it."""
-    name = replaces.name if replaces else checked_name(name)
+    name = replaces.name if replaces else checked_name(name, "data set")
     summary, batch_list = _summary(dataset), _batch_records(dataset)
     with tempfile.TemporaryDirectory(dir=workspace.folder("jobs")) as scratch:
         draft = Path(scratch, "samples.parquet")
@@ -96,11 +96,15 @@ def records(workspace: Workspace) -> list[DatasetRecord]:
     return [_record(row) for row in workspace.query("SELECT * FROM datasets ORDER BY id DESC")]
 
 
-def get(workspace: Workspace, dataset_id: int) -> DatasetRecord:
+def find(workspace: Workspace, dataset_id: int | None) -> DatasetRecord | None:
     rows = workspace.query("SELECT * FROM datasets WHERE id = ?", (dataset_id,))
-    if not rows:
+    return _record(rows[0]) if rows else None
+
+
+def get(workspace: Workspace, dataset_id: int) -> DatasetRecord:
+    if not (record := find(workspace, dataset_id)):
         raise InputError(f"This workspace has no data set {dataset_id}; it may have been deleted. Choose another.")
-    return _record(rows[0])
+    return record
 
 
 def batches(workspace: Workspace, dataset_id: int) -> list[BatchRecord]:
@@ -135,7 +139,7 @@ def rename(workspace: Workspace, dataset_id: int, name: str) -> None:
     get(workspace, dataset_id)
     try:
         with workspace.transaction() as connection:
-            _update(connection, dataset_id, {"name": checked_name(name)})
+            _update(connection, dataset_id, {"name": checked_name(name, "data set")})
     except sqlite3.IntegrityError as error:
         raise InputError(f"Another data set is named {name.strip()!r}. Choose another name.") from error
 
@@ -187,12 +191,6 @@ def _file(workspace: Workspace, record: DatasetRecord) -> Path:
 
 def _record(row: sqlite3.Row) -> DatasetRecord:
     return DatasetRecord(**dict(row) | {name: json.loads(row[name]) for name in _JSON_COLUMNS})
-
-
-def checked_name(name: str) -> str:
-    if not 0 < len(name.strip()) <= MAX_NAME:
-        raise InputError(f"Give the data set a name of 1 to {MAX_NAME} characters.")
-    return name.strip()
 
 
 def _columns(record: DatasetRecord, tags: Sequence[str] | None) -> list[str] | None:

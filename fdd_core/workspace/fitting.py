@@ -9,6 +9,7 @@ from typing import Any
 import fdd_core
 from fdd_core.evaluation import kneader
 from fdd_core.workspace import datasets, jobs, models, preparation
+from fdd_core.workspace.names import checked_name
 from fdd_core.workspace.workspace import Workspace
 
 KIND = "fit"
@@ -18,7 +19,7 @@ def start(
     workspace: Workspace, name: str, dataset_id: int, settings: dict[str, Any], parent_id: int | None = None
 ) -> int:
     """The id of the job, whose result is the new model's id."""
-    name = models.checked_name(name)
+    name = checked_name(name, "model")
     return jobs.start(
         workspace,
         KIND,

@@ -18,6 +18,7 @@ from fdd_core.data.numbers import Question
 from fdd_core.data.profile import Profile
 from fdd_core.errors import InputError
 from fdd_core.workspace import datasets, jobs, preparation
+from fdd_core.workspace.names import checked_name
 from fdd_core.workspace.workspace import Workspace
 
 KIND = "import"
@@ -76,7 +77,7 @@ def start(
 ) -> int:
     """The id of the job, whose result is the data set's id. With `into`, the files are appended to that one."""
     uploaded(workspace, token)
-    name = datasets.checked_name(name) if into is None else datasets.get(workspace, into).name
+    name = checked_name(name, "data set") if into is None else datasets.get(workspace, into).name
     arguments = {"token": token, "profile": profile.to_json(), "name": name, "into": into, "save_as": save_as.strip()}
     return jobs.start(workspace, KIND, f"Importing {name}", run, **arguments)
 

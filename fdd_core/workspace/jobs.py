@@ -43,6 +43,10 @@ class Job:
     result: Any
     started: float
 
+    @property
+    def gave_up(self) -> bool:
+        return self.state in ("failed", "cancelled")
+
 
 class RunningJob:
     """What a task is given. It should write into `folder`, and move what it keeps into place as its last step."""

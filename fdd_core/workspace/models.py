@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import fdd_core
 from fdd_core.errors import InputError
+from fdd_core.workspace.names import checked_name
 from fdd_core.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from fdd_core.model.model import Model
 
 SUFFIX = ".fdd"
-LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class ModelRecord:
     def label(self) -> str:
         return self.name if self.version == 1 else f"{self.name} v{self.version}"
 
+    def suits(self, tags: list[str]) -> bool:
+        """Whether all that it watches is among these tags."""
+        return {tag.strip().casefold() for tag in self.tags} <= {tag.strip().casefold() for tag in tags}
+
 
 _SELECT = f"SELECT {', '.join(ModelRecord.__dataclass_fields__)} FROM models"
 
@@ -52,7 +56,7 @@ def add(
 ) -> int:
     """Store a model and give its id. Under a name that is taken it becomes the next version; nothing is replaced."""
     row = {
-        "name": checked_name(name),
+        "name": checked_name(name, "model"),
         "parent_id": parent_id,
         "dataset_id": dataset_id,
         "method": model.summary["method"],
@@ -73,12 +77,6 @@ def add(
             ).fetchone()
             draft.replace(path(workspace, model_id))
     return model_id
-
-
-def checked_name(name: str) -> str:
-    if not 0 < len(name.strip()) <= LONGEST_NAME:
-        raise InputError(f"Give the model a name of 1 to {LONGEST_NAME} characters.")
-    return " ".join(name.split())
 
 
 def records(workspace: Workspace) -> list[ModelRecord]:

@@ -15,8 +15,8 @@ from fdd_core.workspace.comparisons import FAULTY, LEFT_OUT, NORMAL
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
 from fdd_web.tables import column, table
-from fdd_web.widgets import field, icon, panel
-from fdd_web.workbench.frame import button
+from fdd_web.widgets import button, field, panel
+from fdd_web.words import to_the_minute
 from fdd_web.workbench.listing import TICKS
 
 TRAINED = "Training, not tested"
@@ -39,7 +39,7 @@ def form(asked: dict[str, Any]) -> html.Div:
     data_ids = [it.id for it in all_data if it.id in asked.get("dataset_ids", ())] or _usual_data(chosen, all_data)
     model_choice = _many("compare-models", {it.id: _label(it) for it in all_models}, [it.id for it in chosen])
     data_choice = _many("compare-data", {it.id: it.name for it in all_data}, data_ids)
-    run = dbc.Button([icon("play-fill"), "Compare"], id="compare-run", disabled=not allowed("engineer"))
+    run = button("Compare", "compare-run", "engineer", "play-fill", primary=True)
     options = TICKS | {"singleClickEdit": True, "stopEditingWhenCellsLoseFocus": True}
     marks = table([], [], height="calc(100vh - 250px)", options=options, id="compare-marks", getRowId="params.data.key")
     states = [button(state, {"compare-mark": state}, "engineer", size="sm") for state in STATES]
@@ -65,8 +65,9 @@ def _many(name: str, labels: dict[Any, str], values: list[Any], placeholder: str
 
 def _usual_data(chosen: list[models.ModelRecord], all_data: list[datasets.DatasetRecord]) -> list[int]:
     """The newest that has the models' tags, and preferably one that trained none of them."""
-    needed, trained = {tag for model in chosen for tag in model.tags}, {model.dataset_id for model in chosen}
-    return sorted((it.id for it in all_data if needed <= set(it.tags)), key=trained.__contains__)[:1]
+    trained = {model.dataset_id for model in chosen}
+    suitable = (it.id for it in all_data if all(model.suits(it.tags) for model in chosen))
+    return sorted(suitable, key=trained.__contains__)[:1]
 
 
 def _added_faults(asked: dict[str, Any]) -> html.Section:
@@ -91,7 +92,7 @@ def _rows(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> lis
     whole = [("", data.start, data.rows)]
     for name, start, count in [(it.name, it.start, it.rows) for it in datasets.batches(workspace, data.id)] or whole:
         row = {"key": f"{data.id}/{name}", "data_id": data.id, "batch": name, "data": data.name, "samples": count}
-        row |= {"name": name or data.name, "began": (start or "")[:16].replace("T", " ")}
+        row |= {"name": name or data.name, "began": to_the_minute(start)}
         row |= {"state": FAULTY if name in bad else NORMAL, "start": "", "cause": ""} | marks.get(name, {})
         rows.append(row | ({"state": TRAINED} if name in trained else {}))
     return sorted(rows, key=lambda row: row["state"] == TRAINED)
@@ -115,7 +116,7 @@ def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]
     return [
         column("data", "Data set", hide=not several),
         column("name", "Batch", flex=2, tooltipField="name"),
-        column("began", "Began", hide=not timed, minWidth=150),
+        column("began", "Start", hide=not timed, minWidth=150),
         column("samples", "Samples", ",", maxWidth=95),
         column("state", "Count as", **among(STATES)),
         column("start", "Faulty from", **edited),
@@ -205,6 +206,8 @@ def _start(clicks: int, model_ids: list[int], data_ids: list[int], kinds: list[s
     shown = (row for data_id in data_ids for row in _rows(datasets.get(current_workspace(), data_id), chosen))
     _keep([row for row in shown if row["state"] == FAULTY])
     asked = {"model_ids": model_ids, "dataset_ids": data_ids, "add": kinds, "size": size or USUAL_SIZE}
-    job = jobs.start(current_workspace(), "compare", "Comparing", comparisons.run_as_job, **asked, add_to=tags or [])
+    job = jobs.start(
+        current_workspace(), comparisons.KIND, "Comparing", comparisons.run_as_job, **asked, add_to=tags or []
+    )
     record("compared models", ", ".join(it.label for it in chosen))
     navigate(href("/compare", job=job))

@@ -3,7 +3,6 @@
 from typing import Any
 
 import dash_bootstrap_components as dbc
-import numpy as np
 import pandas as pd
 from dash import ALL, Input, Output, State, ctx, dcc, html
 
@@ -13,11 +12,11 @@ from fdd_core.evaluation.injection import KINDS
 from fdd_core.model.layout import listed
 from fdd_core.workspace import comparisons
 from fdd_web import charts
-from fdd_web.access import allowed, callback, record
+from fdd_web.access import callback, record
+from fdd_web.charts import level, on_severity_axis, severity_axis
 from fdd_web.context import current_workspace, href, navigate
 from fdd_web.tables import column, csv_download, table
-from fdd_web.widgets import icon, link_button, local_time, page_header, panel
-from fdd_web.workbench.batch_figures import level, severity_axis
+from fdd_web.widgets import button, delete_button, link_button, local_time, page_header, panel, plain_table
 
 KIND_NAMES = {"normal": "Normal", "recorded": "Recorded fault", **KINDS}
 DASHES = ("solid", "dash", "dot", "dashdot")
@@ -26,17 +25,14 @@ DASHES = ("solid", "dash", "dot", "dashdot")
 def result(comparison_id: int) -> list[Any]:
     workspace = current_workspace()
     stored, comparison = comparisons.get(workspace, comparison_id), comparisons.load(workspace, comparison_id)
-    delete = dbc.Button(
-        "Delete", id="compare-delete", color="secondary", outline=True, disabled=not allowed("engineer")
-    )
     header = page_header(
         "Comparison",
+        delete_button("compare-confirm", "Delete this comparison?"),
         link_button("Change and run again", href("/compare", like=comparison_id), "arrow-repeat"),
-        dcc.ConfirmDialogProvider(delete, id="compare-confirm", message="Delete this comparison?"),
         lead=f"{stored.title} · {local_time(stored.created)}",
         back=("Compare", "/compare"),
     )
-    summary = _plain_table(wording.summary_table(comparison.summary), "compare-summary")
+    summary = _figures_table(wording.summary_table(comparison.summary), "compare-summary")
     tabs = [
         dbc.Tab(_tests(comparison), label="Test by test"),
         dbc.Tab(_by_kind(comparison), label="By kind of fault"),
@@ -45,22 +41,20 @@ def result(comparison_id: int) -> list[Any]:
     return [
         header,
         panel(comparison.advice, summary, _scope(comparison), tools=_export("summary")),
-        panel(None, dbc.Tabs(tabs, className="compare-tabs mb-2")),
+        panel(None, dbc.Tabs(tabs, className="tab-bar")),
         dcc.Store(id="compare-id", data=comparison_id),
         dcc.Download(id="compare-download"),
     ]
 
 
 def _export(name: str) -> dbc.Button:
-    return dbc.Button(
-        [icon("download"), "CSV"], id={"compare-export": name}, color="secondary", outline=True, size="sm"
+    return button("CSV", {"compare-export": name}, symbol="download", size="sm")
+
+
+def _figures_table(frame: pd.DataFrame, name: str) -> html.Div:
+    return html.Div(
+        plain_table(frame.columns, frame.to_numpy().tolist(), size="sm", id=name), className="compare-table"
     )
-
-
-def _plain_table(frame: pd.DataFrame, name: str) -> html.Div:
-    head = html.Thead(html.Tr([html.Th(title) for title in frame.columns]))
-    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in frame.to_numpy().tolist()])
-    return html.Div(dbc.Table([head, body], size="sm", id=name), className="compare-table")
 
 
 def _scope(comparison: Comparison) -> html.Div:
@@ -92,7 +86,7 @@ def _tests(comparison: Comparison) -> html.Div:
 
 
 def _stepper(words: str, step: int) -> dbc.Button:
-    return dbc.Button(words, id={"compare-step": step}, color="secondary", outline=True, size="sm")
+    return button(words, {"compare-step": step}, size="sm")
 
 
 def _by_kind(comparison: Comparison) -> Any:
@@ -101,7 +95,7 @@ def _by_kind(comparison: Comparison) -> Any:
         return html.P("No test has a fault. Mark or add some, and run the comparison again.", className="quiet")
     frame = wording.summary_table(by_kind).drop(columns=["False alarms", "Normal samples over limit"])
     frame.insert(0, "Fault", by_kind["kind"].map(KIND_NAMES).mask(by_kind["kind"].duplicated(), "").to_numpy())
-    return _plain_table(frame, "compare-kinds-table")
+    return _figures_table(frame, "compare-kinds-table")
 
 
 def _biases(comparison: Comparison) -> Any:
@@ -128,9 +122,9 @@ def _severity_chart(traces: pd.DataFrame, test: pd.Series, names: list[str]) -> 
             "dash": DASHES[number % len(DASHES)],
             "width": 1.5,
         }
-        line = {"x": x, "y": np.arcsinh(severity.clip(0)), "customdata": severity, "hovertemplate": "%{customdata:.2f}"}
+        line = {"x": x, "y": on_severity_axis(severity), "customdata": severity, "hovertemplate": "%{customdata:.2f}"}
         lines.append(line | {"mode": "lines", "name": charts.plain(name), "line": style})
-    shapes = [level(float(np.arcsinh(1)))]
+    shapes = [level(on_severity_axis(1))]
     if pd.notna(test["onset"]):
         span = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": test["onset"], "x1": traces["position"].max()}
         label = {"text": "Fault", "textposition": "top left", "font": {"color": charts.QUIET}}
@@ -159,7 +153,7 @@ def _outcome_table(outcomes: pd.DataFrame) -> html.Div:
         }
         for row in outcomes.itertuples()
     )
-    return _plain_table(frame, "compare-outcome-table")
+    return _figures_table(frame, "compare-outcome-table")
 
 
 @callback(

@@ -20,8 +20,9 @@ from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, navigate
 from fdd_web.data import lines, rule_form
 from fdd_web.data.timeline import timeline
-from fdd_web.data.words import counted, dataset_address, for_the_screen, length
-from fdd_web.widgets import aria, icon, panel
+from fdd_web.data.words import dataset_address, for_the_screen
+from fdd_web.widgets import aria, button, icon, panel
+from fdd_web.words import counted, length
 
 _FORM = [({"cut": ALL}, "value"), ({"spans": ALL}, "rowData")]
 _MARK_AS = {"batch": "Batch", "phase": "Phase", "normal": "Normal", "excluded": "Excluded"}
@@ -30,7 +31,7 @@ lines.keep_zoom("cut-timeline", "cut-zoom")
 
 
 def cutting_screen(data: datasets.DatasetRecord) -> list[Any]:
-    workspace, locked = current_workspace(), not allowed("engineer")
+    workspace = current_workspace()
     rule = preparation.rule_of(workspace, data.id)
     columns = [*preparation.uncut(workspace, data.id, []).frame.columns, *data.tags]
     shown = next((tag for tag in rule.tags if tag in data.tags), data.tags[0])
@@ -39,12 +40,11 @@ def cutting_screen(data: datasets.DatasetRecord) -> list[Any]:
         dcc.Dropdown(data.tags, shown, id="cut-shown", clearable=False),
         dbc.Button("Apply the cuts", id="cut-apply", color="primary", disabled=True),
     ]
-    button = {"color": "secondary", "outline": True, "size": "sm", "disabled": locked}
     marking = [
         html.Span("Drag across the chart to choose a stretch:", className="quiet"),
         *(dbc.Input(id=f"stretch-{end}", placeholder=end.title(), size="sm") for end in ("start", "end")),
         html.Span("Mark it as", className="quiet"),
-        *(dbc.Button(words, id={"mark-as": kind}, **button) for kind, words in _MARK_AS.items()),
+        *(button(words, {"mark-as": kind}, "engineer", size="sm") for kind, words in _MARK_AS.items()),
     ]
     marks = [vars(span) for span in preparation.marks(workspace, data.id)]
     return [

@@ -12,9 +12,10 @@ from fdd_core.workspace import datasets, imports
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, notify
 from fdd_web.data.uploads import drop_zone
-from fdd_web.data.words import counted, file_size
+from fdd_web.data.words import file_size
 from fdd_web.tables import column, table
-from fdd_web.widgets import local_time, panel
+from fdd_web.widgets import button, local_time, panel
+from fdd_web.words import counted
 
 LISTED_FILES, LISTED_IMPORTS = 2000, 20
 _GAP_COLUMNS = [column("tag", "Tag"), column("text", "Read as a gap", flex=2), column("count", "Cells", number=",")]
@@ -46,12 +47,11 @@ def _import(dataset_id: int, number: int, entry: dict[str, Any], is_open: bool) 
         open=len(files) < 6,
     )
     gaps = [{"tag": tag, "text": text, "count": n} for tag, texts in entry["gaps"].items() for text, n in texts.items()]
-    button = {"size": "sm", "color": "secondary", "outline": True}
     keep = [
         dbc.Input(id={"profile-name": number}, placeholder="Name of a profile", size="sm", maxLength=100),
-        dbc.Button("Save settings", id={"profile-save": number}, **button),
+        button("Save settings", {"profile-save": number}, size="sm"),
     ]
-    tools = [*keep * allowed("engineer"), dbc.Button("Download settings", id={"profile-get": number}, **button)]
+    tools = [*keep * allowed("engineer"), button("Download settings", {"profile-get": number}, size="sm")]
     left, right = [report(entry), originals], table(gaps, _GAP_COLUMNS) if gaps and is_open else None
     body = html.Div([html.Div(left), html.Div(right)], className="data-columns")
     return panel(f"Imported {local_time(entry['at'])}", body, tools=html.Div(tools, className="actions one-line"))

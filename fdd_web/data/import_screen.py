@@ -15,9 +15,10 @@ from fdd_core.errors import InputError
 from fdd_core.workspace import imports, jobs
 from fdd_web.access import callback, record
 from fdd_web.context import current_workspace, href, navigate
-from fdd_web.data.words import counted, duration, file_size, for_the_screen
+from fdd_web.data.words import file_size, for_the_screen
 from fdd_web.tables import column, table
-from fdd_web.widgets import aria, field, page_header, panel
+from fdd_web.widgets import aria, button, field, page_header, panel
+from fdd_web.words import counted, time_span
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, RAW_LINES = 100, 200, 60
 _TIME_FORMATS = {
@@ -64,7 +65,7 @@ def import_screen(token: str, start: dict[str, Any], name: str = "", into: int |
     jobs.get_ready(workspace, imports.KIND, imports.rehearse)
     what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
     actions = [
-        dbc.Button("Discard", id="import-discard", color="secondary", outline=True),
+        button("Discard", "import-discard"),
         dbc.Button("Append" if into else "Import", id="import-start", color="primary", disabled=True),
     ]
     lead = f"{file_size(sum(path.stat().st_size for path in paths))}. Check that the table on the right is your data."
@@ -172,7 +173,7 @@ def _verdict(export: Export, is_whole: bool) -> dbc.Alert:
     dataset = export.dataset
     parts = [counted(len(dataset.tags), "tag"), counted(len(dataset.frame), "row")]
     parts += [counted(len(dataset.batch_rows()), "batch", "batches")] if "batch" in dataset.frame else []
-    parts += [f"one every {duration(dataset.period)}"] if dataset.period else []
+    parts += [f"one every {time_span(dataset.period)}"] if dataset.period else []
     headline = html.Strong(("" if is_whole else "The start of the data: ") + ", ".join(parts) + ". ")
     return dbc.Alert([headline, " ".join(export.report.sentences()[1:])], color="secondary")
 

@@ -8,7 +8,7 @@ from dash import dcc, html
 from fdd_core.data.rules import TESTS, Condition, CutRule, Phase, Span
 from fdd_core.errors import InputError
 from fdd_web.tables import column, table
-from fdd_web.widgets import aria, field, panel
+from fdd_web.widgets import aria, button, field, panel
 
 CONDITIONS, PHASES = 3, 12  # rows of the form; empty ones past the first are hidden
 _BATCHES_BY = {"id": "Id tag", "conditions": "Conditions", "gaps": "Time gaps", "table": "Table of times"}
@@ -99,10 +99,9 @@ def _spans(role: str, spans: list[Span]) -> list[Any]:
     text: dict[str, Any] = {"editable": True, "cellClass": "editable"}
     columns = [column("name", role.title(), **text), column("start", "Start", **text), column("end", "End", **text)]
     options = {"rowSelection": {"mode": "multiRow"}, "stopEditingWhenCellsLoseFocus": True}
-    button = {"color": "secondary", "outline": True, "size": "sm"}
     tools = [
-        dcc.Upload(dbc.Button("Load a table", **button), id={"spans": role, "part": "file"}, max_size=20 * 2**20),
-        dbc.Button("Remove ticked", id={"spans": role, "part": "remove"}, **button),
+        dcc.Upload(button("Load a table", None, size="sm"), id={"spans": role, "part": "file"}, max_size=20 * 2**20),
+        button("Remove ticked", {"spans": role, "part": "remove"}, size="sm"),
         html.Span("CSV or Excel: name, start, end. Or drag on the timeline.", className="quiet"),
     ]
     grid = table([vars(span) for span in spans], columns, 190, options, id={"spans": role})

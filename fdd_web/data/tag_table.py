@@ -8,9 +8,10 @@ from fdd_core.data.health import TagHealth
 from fdd_core.workspace import datasets, preparation
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace
-from fdd_web.data.words import counted, dataset_address, length
+from fdd_web.data.words import dataset_address
 from fdd_web.tables import column, table
 from fdd_web.widgets import panel
+from fdd_web.words import counted, length
 
 
 def tag_table(data: datasets.DatasetRecord) -> html.Section:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash_bootstrap_components as dbc
 from dash import html
 from flask import Blueprint, Response, abort, jsonify, request, send_file
 
@@ -11,7 +10,7 @@ from fdd_core.errors import InputError
 from fdd_core.workspace import imports
 from fdd_web.access import allowed, requires
 from fdd_web.context import current_workspace, explain, whole_number
-from fdd_web.widgets import icon
+from fdd_web.widgets import button, icon
 
 LARGEST_PIECE = 64 * 2**20  # bytes; assets/data.js sends smaller ones
 
@@ -26,11 +25,11 @@ def drop_zone(words: str, into: int | None = None, large: bool = False) -> html.
     idle = [
         icon("cloud-arrow-up"),
         html.Div([html.Strong(words), html.Div(hint, className="quiet")]),
-        dbc.Button("Choose files", className="choose-files", color="primary"),
+        button("Choose files", None, primary=True, className="choose-files"),
     ]
     busy = [
         html.Div([html.Div(className="upload-words", role="status"), html.Progress(max="1")], className="flex-grow-1"),
-        dbc.Button("Cancel", className="cancel-upload", color="secondary", outline=True),
+        button("Cancel", None, className="cancel-upload"),
     ]
     target: dict[str, Any] = {"data-into": into or ""}
     parts = [html.Div(idle, className="idle"), html.Div(busy, className="busy")]

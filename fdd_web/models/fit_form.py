@@ -14,9 +14,10 @@ from fdd_core.workspace import datasets, fitting, jobs, preparation
 from fdd_web import widgets
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
-from fdd_web.data.words import counted, dataset_address
+from fdd_web.data.words import dataset_address
 from fdd_web.tables import column, table
 from fdd_web.widgets import panel
+from fdd_web.words import counted, to_the_minute
 
 GRID_HEIGHT = "max(300px, 100vh - 230px)"
 CHOOSABLE = {"rowSelection": {"mode": "multiRow"}}
@@ -56,7 +57,7 @@ def _choices(draft: Draft, data: datasets.DatasetRecord) -> html.Section:
         widgets.field("Name", dbc.Input(id="fit-name", value=draft.name), "A name in use makes a new version."),
         widgets.field("Method", dbc.Select(methods, chosen, id="fit-method"), html.Span(purpose, id="fit-purpose")),
         html.Div(_quality_fields(draft, data, all_data), id="fit-qualities", hidden=hidden),
-        dbc.Button("Fit the model", id="fit-start", className="mb-3 w-100", disabled=not allowed("engineer")),
+        widgets.button("Fit the model", "fit-start", "engineer", primary=True, className="mb-3 w-100"),
         html.Details([html.Summary("Advanced options"), html.Div(options, id="fit-options", className="mt-2")]),
     )
 
@@ -113,7 +114,7 @@ def _choosable(name: str, rows: list[dict[str, Any]], columns: list[dict[str, An
 
 def _batches(draft: Draft, data: datasets.DatasetRecord) -> html.Section:
     rows = [
-        {"name": batch.name, "start": (batch.start or "")[:16].replace("T", " "), "rows": batch.rows}
+        {"name": batch.name, "start": to_the_minute(batch.start), "rows": batch.rows}
         for batch in datasets.batches(current_workspace(), data.id)
     ]
     columns = [

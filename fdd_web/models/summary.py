@@ -11,9 +11,9 @@ from fdd_core.model.layout import listed
 from fdd_core.workspace.models import ModelRecord
 from fdd_web import charts
 from fdd_web.context import href
-from fdd_web.data.words import batch_title
 from fdd_web.tables import column, table
 from fdd_web.widgets import figure_tile, local_time, panel, status
+from fdd_web.words import batch_title
 
 Summary = dict[str, Any]
 ENOUGH_BATCHES = 20

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from fdd_core.data.spells import spells
 from fdd_core.methods.base import Statistic
 from fdd_core.model.replay import Replay
 from fdd_core.model.watches import PACE, WATCHES
 from fdd_web import charts
-from fdd_web.charts import plain
-from fdd_web.monitor.events import spells
-from fdd_web.monitor.lines import Trace, Window
+from fdd_web.charts import LIMIT, Trace, on_severity_axis, plain, severity_axis
+from fdd_web.monitor.lines import Window
 
 MARGIN = {"l": 142, "r": 6, "t": 6, "b": 38}  # pixels; the left holds each chart's name
 GAP = 9
 FITS_A_SCREEN = 520
 HEAT_TAGS, HEAT_CELLS = 8, 300
-LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
 SERIES = {"color": charts.LINE, "width": 1.4}
 
 
@@ -100,22 +99,14 @@ def _limit_line(window: Window, limit: float) -> Trace:
 
 
 def _severity(replay: Replay, window: Window) -> Chart:
-    """On a scale that is even near the limit and logarithmic far above it, so that both can be read."""
     line = window.line(replay.step.severity, line=SERIES | {"width": 2})
     severity = line["y"]
-    highest = np.nanmax(severity, initial=1.4)
-    ticks = [tick for tick in (3, 10, 30, 100, 1e3, 1e4, 1e6) if tick < highest]
     line |= {
-        "y": np.arcsinh(severity.clip(0)),
+        "y": on_severity_axis(severity),
         "customdata": severity.round(2),
         "hovertemplate": "Severity %{customdata}<extra></extra>",
     }
-    axis = {
-        "range": [-0.04, 1.08 * np.arcsinh(highest)],
-        "tickvals": np.arcsinh([0, 1, *ticks]),
-        "ticktext": ["0", "limit 1", *(f"{tick:,.0f}" for tick in ticks)],
-    }
-    return Chart("Severity", 78, [_limit_line(window, float(np.arcsinh(1))), line], axis, shaded=True)
+    return Chart("Severity", 78, [_limit_line(window, on_severity_axis(1)), line], severity_axis(severity), shaded=True)
 
 
 def _shown_statistics(replay: Replay) -> list[Statistic]:
@@ -208,12 +199,11 @@ def _heat_map(replay: Replay, window: Window, view: str | None) -> tuple[Chart, 
     worst = _in_order_of_onset(heat, replay.step.alarm[rows] & (rows >= 0))
     signed = (heat * np.where(replay.deviations.to_numpy()[rows] < 0, -1, 1))[:, worst].T.round(2)
     tags = [replay.model.tags[index] for index in worst]
-    scale = [[0, charts.LOW], [0.45, charts.LOW + "00"], [0.55, charts.HIGH + "00"], [1, charts.HIGH]]
-    trace = _cells(edges, rows, signed, zmin=-1, zmax=1, colorscale=scale, ygap=2, hoverinfo="none")
+    trace = _cells(edges, rows, signed, zmin=-1, zmax=1, colorscale=charts.low_to_high(0.05), ygap=2, hoverinfo="none")
     axis = {
         "range": [len(tags) - 0.5, -0.5],
         "tickvals": list(range(len(tags))),
-        "ticktext": [plain(tag if len(tag) <= 22 else f"{tag[:13]}…{tag[-6:]}") for tag in tags],
+        "ticktext": [charts.shortened(tag, 22) for tag in tags],
         "tickfont": {"size": 11},
         "showgrid": False,
         "ticks": "",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fdd_core.data.spells import spells, true_spans
 from fdd_core.model.replay import Replay
 from fdd_core.model.tracking import OFF_BEYOND
 from fdd_core.model.watches import PACE
@@ -26,14 +27,8 @@ def events_of(replay: Replay) -> list[Event]:
     return sorted([*_alarms(replay), *_data_alerts(replay), *_mode_changes(replay)], key=lambda event: event.start)
 
 
-def spells(values: np.ndarray) -> list[tuple[int, int]]:
-    """The first and last row of each stretch of equal values."""
-    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-    return list(zip(starts.tolist(), [*(starts[1:] - 1).tolist(), len(values) - 1], strict=True))
-
-
 def _spells_of(flags: np.ndarray, fewest: int = 1) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    edges = true_spans(flags)
     return [(start, stop - 1) for start, stop in edges[edges[:, 1] - edges[:, 0] >= fewest].tolist()]
 
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fdd_web.charts import downsample
+from fdd_web.charts import Trace, downsample
 from fdd_web.monitor.timeline import Timeline
 
 MOST_POINTS = 1500
-Trace = dict[str, Any]
 
 
 @dataclass(frozen=True)

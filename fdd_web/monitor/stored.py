@@ -4,8 +4,8 @@ from collections.abc import Hashable
 
 from fdd_core.workspace import datasets, models
 from fdd_web.context import whole_number
-from fdd_web.data.words import batch_title
 from fdd_web.monitor.feed import Feed, Run
+from fdd_web.words import WAS_TRAINING_DATA, batch_title
 
 CELLS_A_PART = 2_000_000
 FEWEST_ROWS_A_PART = 10_000
@@ -15,6 +15,11 @@ def parts_of(record: datasets.DatasetRecord) -> list[range]:
     """Long continuous data is replayed a part at a time, which keeps the wait short."""
     size = max(FEWEST_ROWS_A_PART, CELLS_A_PART // len(record.tags))
     return [range(first, min(first + size, record.rows)) for first in range(0, record.rows, size)]
+
+
+def part_of(record: datasets.DatasetRecord, number: str) -> range:
+    parts = parts_of(record)
+    return parts[min(whole_number(number), len(parts) - 1)]
 
 
 class StoredFeed(Feed):
@@ -33,12 +38,10 @@ class StoredFeed(Feed):
             data = datasets.load_batch(self.workspace, record.id, title)
             title = batch_title(title)
         else:
-            parts = parts_of(record)
-            rows = parts[min(whole_number(self.query.get("part", 0)), len(parts) - 1)]
+            rows = part_of(record, self.query.get("part", "0"))
             title, data = record.name, datasets.load_rows(self.workspace, record.id, rows.start, rows.stop)
         replay = model.replay(data)
-        trained = ["This was training data for the model, so it looks better than new data will."]
-        return Run(title, replay, notices=trained if model.trained_on(data) else [])
+        return Run(title, replay, notices=[WAS_TRAINING_DATA] if model.trained_on(data) else [])
 
     def _record(self) -> datasets.DatasetRecord:
         return datasets.get(self.workspace, whole_number(self.query.get("data")))

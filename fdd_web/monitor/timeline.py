@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from fdd_web.words import counted, time_span
+
 OUTAGE = 10  # a step this many times the usual one breaks the line
 DAY = 86_400_000
 
@@ -63,7 +65,5 @@ class Timeline:
 
     def duration(self, first: int, last: int) -> str:
         if not self.is_time:
-            return f"{last - first + 1:,} sample{'s' * (last > first)}"
-        seconds = (self.x[last] - self.x[first] + self.step) / 1000
-        size, unit = next((it for it in ((86_400, "days"), (3600, "h"), (60, "min")) if seconds >= 2 * it[0]), (1, "s"))
-        return f"{seconds / size:.0f} {unit}"
+            return counted(last - first + 1, "sample")
+        return time_span((self.x[last] - self.x[first] + self.step) / 1000)

@@ -17,6 +17,7 @@ from fdd_web.monitor.events import events_of
 from fdd_web.monitor.lines import Window
 from fdd_web.monitor.timeline import Timeline
 from fdd_web.reports.document import Document
+from fdd_web.words import WAS_TRAINING_DATA, batch_title
 from fdd_web.workbench import batch_figures, words
 
 MOST_ALARMS = 1000
@@ -38,7 +39,7 @@ class Remarks:
 
 def batch_report(name: str, replay: Replay, origin: dict[str, str], remarks: Remarks | None = None) -> Document:
     """`origin` names the model and the data."""
-    report = Document(words.batch_title(name), _subtitle(origin))
+    report = Document(batch_title(name), _subtitle(origin))
     _chapter(report, name, replay, remarks or Remarks())
     return _signed(report, replay.model, origin)
 
@@ -67,7 +68,7 @@ def data_report(model: Model, data: Dataset, origin: dict[str, str]) -> Document
         report.text(f"The {MOST_CHAPTERS} worst batches follow. For any other, make a report with --batch.")
     _signed(report, model, origin)
     for batch in troubled[:MOST_CHAPTERS]:
-        report.chapter(words.batch_title(batch.name))
+        report.chapter(batch_title(batch.name))
         _chapter(report, batch.name, model.replay(runs[batch.name]), Remarks())
     return report
 
@@ -94,7 +95,7 @@ def _chapter(report: Document, name: str, replay: Replay, remarks: Remarks) -> N
     }
     report.facts({label: fact for label, fact in facts.items() if fact})
     if replay.model.trained_on(replay.frame):
-        report.text("This was training data for the model, so it looks better than new data will.")
+        report.text(WAS_TRAINING_DATA)
     report.charts({"Severity, with alarms shaded": batch_figures.control_chart(replay, window)})
     _alarms(report, replay, window, remarks)
     _tags(report, replay, window)

@@ -9,7 +9,7 @@ from dash import Input, Output, State, dcc, html
 from fdd_web.access import audit, callback
 from fdd_web.context import current_workspace
 from fdd_web.tables import column, csv_download, table
-from fdd_web.widgets import empty_state, icon, panel
+from fdd_web.widgets import button, empty_state, panel
 
 SHOWN = 500
 HEADERS = {"time": "Time", "who": "Who", "action": "Did", "subject": "What"}
@@ -18,7 +18,7 @@ HEADERS = {"time": "Time", "who": "Who", "action": "Did", "subject": "What"}
 def layout() -> html.Section:
     tools = [
         dbc.Input(id="audit-search", type="search", value="", placeholder="Search", debounce=300),
-        dbc.Button([icon("download"), "CSV"], id="audit-export", color="secondary", outline=True),
+        button("CSV", "audit-export", symbol="download"),
         dcc.Download(id="audit-download"),
     ]
     found = html.Div(search(""), id="audit-entries")

@@ -6,7 +6,7 @@ import dash_bootstrap_components as dbc
 from dash import ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
-from fdd_web.widgets import aria, panel
+from fdd_web.widgets import aria, panel, plain_table
 
 
 def list_and_form(listed: Any, title: str, *form: Any) -> dbc.Row:
@@ -14,9 +14,7 @@ def list_and_form(listed: Any, title: str, *form: Any) -> dbc.Row:
 
 
 def rows_table(headers: list[str], rows: list[list[Any]]) -> dbc.Table:
-    head = html.Thead(html.Tr([html.Th(header) for header in headers]))
-    body = html.Tbody([html.Tr([html.Td(cell) for cell in row]) for row in rows])
-    return dbc.Table([head, body], className="settings-table")
+    return plain_table(headers, rows, className="settings-table")
 
 
 def row_button(words: str, subject: str, **props: Any) -> html.Button:

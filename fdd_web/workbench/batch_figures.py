@@ -12,19 +12,13 @@ from fdd_core.model.replay import Replay
 from fdd_core.workbench.quality import Specification
 from fdd_core.workbench.store.lab import Outlook
 from fdd_web import charts
-from fdd_web.charts import plain
-from fdd_web.monitor.lines import Trace, Window
+from fdd_web.charts import LIMIT, Figure, Trace, level, on_severity_axis, plain, severity_axis
+from fdd_web.monitor.lines import Window
 from fdd_web.workbench.words import prediction_words
 
-Figure = dict[str, Any]
 COURSE_AXIS = {"title": {"text": "Course of the batch (%)"}, "range": [-1, 101]}
-LIMIT = {"color": charts.ALARM, "width": 1, "dash": "dash"}
 BELOW_TOOLBAR = {"t": 28}  # or it would hide the very points that stand out
 MOST_NAMED = 30  # batches along an axis
-
-
-def level(y: float, **line: Any) -> dict[str, Any]:
-    return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": LIMIT | line}
 
 
 def band(x: Any, low: Any, high: Any, colour: str = charts.BAND, **style: Any) -> list[Trace]:
@@ -41,36 +35,28 @@ def severity_by_batch(
     colours = np.where(over, charts.ALARM, np.where(grey or [False], charts.QUIET + "90", charts.LINE)).tolist()
     points = {
         "x": list(range(len(names))),
-        "y": np.arcsinh(severity.clip(0)).tolist(),
+        "y": on_severity_axis(severity).tolist(),
         "mode": "markers",
         "marker": {"color": colours, "symbol": np.where(over, "triangle-up", "circle").tolist(), "size": 8},
         "customdata": list(keys),
         "text": [f"{plain(name)}<br>Severity {value:.2f}" for name, value in zip(names, severity, strict=True)],
         "hovertemplate": "%{text}<extra></extra>",
     }
-    labels = [_shortened(name, 14) for name in names[::step]]
+    labels = [charts.shortened(name, 14) for name in names[::step]]
     return charts.figure(
         [points],
         xaxis={"tickvals": points["x"][::step], "ticktext": labels, "showgrid": False, "range": [-1, len(names)]},
         yaxis=severity_axis(severity) | {"title": {"text": "Severity"}},
-        shapes=[level(float(np.arcsinh(1)))],
+        shapes=[level(on_severity_axis(1))],
         margin=BELOW_TOOLBAR,
     )
-
-
-def severity_axis(severity: np.ndarray) -> dict[str, Any]:
-    """For arcsinh of the severity, which is even near the limit and logarithmic far above it."""
-    highest = np.nanmax(severity, initial=1.4)
-    ticks = [0, 1, *(tick for tick in (3, 10, 30, 100, 1000, 10_000) if tick < highest)]
-    words = ["limit 1" if tick == 1 else f"{tick:,}" for tick in ticks]
-    return {"range": [-0.12, 1.1 * np.arcsinh(highest)], "tickvals": np.arcsinh(ticks).tolist(), "ticktext": words}
 
 
 def control_chart(replay: Replay, window: Window, statistic: str = "severity") -> Figure:
     """The severity or one of the method's statistics, with its limit and the alarms."""
     values, axis = replay.scores[statistic].to_numpy(float), {}
     if statistic == "severity":
-        values, limit, axis = np.arcsinh(values.clip(0)), np.arcsinh(1), severity_axis(values)
+        values, limit, axis = on_severity_axis(values), on_severity_axis(1), severity_axis(values)
     else:
         limit = replay.scores[f"{statistic}_limit"].iloc[0]
     shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "fillcolor": charts.ALARM_SHADE, "line": {"width": 0}}
@@ -124,7 +110,7 @@ def differences_map(differences: pd.DataFrame) -> Figure:
         "z": differences.to_numpy().T.round(1).tolist(),
         "zmin": -reach,
         "zmax": reach,
-        "colorscale": [[0, charts.LOW], [0.48, charts.LOW + "00"], [0.52, charts.HIGH + "00"], [1, charts.HIGH]],
+        "colorscale": charts.low_to_high(0.02),
         "colorbar": {"thickness": 8, "outlinewidth": 0, "tickvals": [-reach, reach], "ticktext": ["low", "high"]},
         "ygap": 2,
         "hovertemplate": "%{z} standard deviations<extra></extra>",
@@ -134,13 +120,8 @@ def differences_map(differences: pd.DataFrame) -> Figure:
 
 def named_axis(names: Any, **more: Any) -> dict[str, Any]:
     """Names at 0, 1, 2... Plotly would take names such as 7 or 2024-01 for numbers or dates."""
-    words = [_shortened(name, 28) for name in names]
+    words = [charts.shortened(name, 28) for name in names]
     return {"tickvals": list(range(len(words))), "ticktext": words, "showgrid": False, **more}
-
-
-def _shortened(name: str, letters: int) -> str:
-    """Names often differ only at their ends."""
-    return plain(name if len(name) <= letters else f"{name[: letters // 2 - 2]}…{name[-letters // 2 - 1 :]}")
 
 
 def quality_traces(window: Window, table: pd.DataFrame, limits: Specification) -> list[Trace]:

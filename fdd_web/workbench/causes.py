@@ -14,8 +14,8 @@ from fdd_core.workbench.store.lessons import Episode, Lesson, Recollection
 from fdd_core.workbench.store.notes import LONGEST_TEXT
 from fdd_web.access import allowed, callback, record, user_name
 from fdd_web.context import current_workspace, notify, refresh
-from fdd_web.widgets import local_time, panel
-from fdd_web.workbench.frame import Place, button, labelled, report_button
+from fdd_web.widgets import button, local_time, panel
+from fdd_web.workbench.frame import Place, labelled, report_button
 
 FIRST_TIME = "No cause has been recorded for these tags yet. Record this one, and FDD will know it when it comes back."
 

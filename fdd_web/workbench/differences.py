@@ -11,6 +11,7 @@ from fdd_core.model.replay import Replay
 from fdd_core.workbench.profiles import LARGEST, profile_of
 from fdd_web import charts
 from fdd_web.access import callback
+from fdd_web.words import batch_title
 from fdd_web.workbench import batch_figures, words
 from fdd_web.workbench.frame import Place, captioned, labelled
 
@@ -25,7 +26,7 @@ def differences(place: Place, batches: Sequence[str], against: str | None = None
     shown = list(batches[:MOST_BATCHES])
     replays = _replays(place, [*shown, against] if against else shown)
     table, sizes = _profiles([replays[batch] for batch in shown], replays[against] if against else None)
-    other = words.batch_title(against) if against else "normal"
+    other = batch_title(against) if against else "normal"
     timing = words.timing(replays[shown[0]]) if len(shown) == 1 and not against else []
     findings = "; ".join(_findings(table, sizes) + timing) or f"no tag by itself stays more than {NOTABLE:g} SD away"
     some = f" The first {MOST_BATCHES} of the {len(batches)} are shown." * (len(batches) > MOST_BATCHES)

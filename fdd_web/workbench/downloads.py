@@ -43,7 +43,7 @@ def of_model() -> Document:
     workspace = current_workspace()
     record = models.get(workspace, whole_number(request.args.get("model")))
     model = models.load(workspace, record.id)
-    data = next((it for it in datasets.records(workspace) if it.id == record.dataset_id), None)
+    data = datasets.find(workspace, record.dataset_id)
     origin = {"Model": record.label} | ({"Training data": data.name} if data else {})
     survey = surveys.find(workspace, record.id, data.id) if data and bool(data.batch_count) == model.is_batch else None
     return model_report(record.label, model, origin, survey, exclusion_rows(record.id), lab.outlook(workspace, model))

@@ -14,12 +14,11 @@ from fdd_core.workbench.store import surveys
 from fdd_core.workbench.store.sources import DatasetSource, Source, UnitSource, open_source, sources_for
 from fdd_core.workspace import jobs, models
 from fdd_web import charts
-from fdd_web.access import allowed, callback
-from fdd_web.access.rules import Role
+from fdd_web.access import callback
 from fdd_web.context import current_workspace, href, navigate, refresh, whole_number
 from fdd_web.job_progress import job_progress
 from fdd_web.monitor.stored import parts_of
-from fdd_web.widgets import aria, icon, link_button, page_header
+from fdd_web.widgets import aria, button, link_button, page_header, tab_bar
 
 REVIEW, BATCHES, BATCH, QUALITY, VERSIONS = (
     f"/models/{name}" for name in ("review", "batches", "batch", "quality", "versions")
@@ -92,7 +91,7 @@ def tabs(model_id: int, path: str, source: str | None = None, tools: Any = None)
         for to, words in TABS.items()
         if summary["kind"] == "batch" or to not in (BATCHES, QUALITY)
     ]
-    return html.Div([dbc.Nav(links), tools], className="model-tabs")
+    return tab_bar(links, tools)
 
 
 def head(place: Place, path: str, *actions: Any) -> list[Any]:
@@ -114,13 +113,6 @@ def head(place: Place, path: str, *actions: Any) -> list[Any]:
     ]
 
 
-def button(words: str, name: Any, role: Role, symbol: str | None = None, primary: bool = False, **props: Any) -> Any:
-    """Disabled for those whom the server would refuse."""
-    props["disabled"] = props.get("disabled") or not allowed(role)
-    colour = "primary" if primary else "secondary"
-    return dbc.Button([icon(symbol), words] if symbol else words, id=name, color=colour, outline=not primary, **props)
-
-
 def report_button(address: str, **props: Any) -> dbc.Button:
     return link_button("Report", address, "printer", external_link=True, target="_blank", **props)
 
@@ -137,14 +129,6 @@ def labelled(words: str, control: Any) -> html.Div:
 def captioned(caption: str, figure: dict[str, Any]) -> html.Figure:
     """A small chart, for a Div of class "chart-grid"."""
     return html.Figure([html.Figcaption(caption, title=caption), charts.graph(figure, 170)])
-
-
-def job_of(kind: str, job: str | None) -> jobs.Job | None:
-    """The job that a page's address names."""
-    found = jobs.get(current_workspace(), whole_number(job)) if job else None
-    if found and found.kind != kind:
-        raise InputError("This link is to other work. Start again from the menu.")
-    return found
 
 
 def surveying(place: Place) -> html.Div:

@@ -12,8 +12,8 @@ from fdd_core.workbench.store.sources import UnitSource
 from fdd_core.workbench.store.standing import health_of, recent_good
 from fdd_web.access import callback, record
 from fdd_web.context import current_workspace, href, navigate
-from fdd_web.widgets import status
-from fdd_web.workbench.frame import BATCHES, Place, button
+from fdd_web.widgets import button, status
+from fdd_web.workbench.frame import BATCHES, Place
 
 STATES = {"unknown": ("Health unknown", "unknown"), "sound": ("Healthy", "normal"), "drifted": ("Drifted", "warning")}
 

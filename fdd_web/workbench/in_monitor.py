@@ -7,10 +7,11 @@ from fdd_core.model.replay import Replay
 from fdd_core.workbench.memory import faults_in
 from fdd_core.workbench.store import lab, lessons
 from fdd_core.workspace import datasets
+from fdd_web.charts import Trace
 from fdd_web.context import current_workspace, href, whole_number
 from fdd_web.monitor.feed import Feed, Run
-from fdd_web.monitor.lines import Trace, Window
-from fdd_web.monitor.stored import parts_of
+from fdd_web.monitor.lines import Window
+from fdd_web.monitor.stored import part_of
 from fdd_web.widgets import link_button
 from fdd_web.workbench import batch_figures, words
 from fdd_web.workbench.frame import BATCH, report_button
@@ -44,8 +45,7 @@ def _links(**query: Any) -> list[Any]:
 def _batch_of(data: datasets.DatasetRecord, run: str) -> str:
     if data.batch_count:
         return run
-    parts = parts_of(data)
-    rows = parts[min(whole_number(run), len(parts) - 1)]
+    rows = part_of(data, run)
     return f"{rows.start}:{rows.stop}"
 
 

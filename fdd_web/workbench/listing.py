@@ -9,8 +9,7 @@ from dash import MATCH, Input, Output, State, ctx, dcc, html, no_update
 from fdd_core.workbench.store.standing import BAD
 from fdd_web.access import callback
 from fdd_web.tables import column, csv_download, table
-from fdd_web.widgets import panel
-from fdd_web.workbench.frame import button
+from fdd_web.widgets import button, panel
 
 LINK = "_link"  # where the first column leads. Fields that begin with _ are neither shown nor exported
 LETTER, PADDING, WIDEST = 7.2, 40, 420  # pixels

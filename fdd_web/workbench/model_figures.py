@@ -11,17 +11,8 @@ from fdd_core.workbench.quality import QualityForecast
 from fdd_core.workbench.score_map import ScoreMap
 from fdd_core.workbench.store.surveys import Survey
 from fdd_web import charts
-from fdd_web.charts import plain
-from fdd_web.workbench.batch_figures import (
-    BELOW_TOOLBAR,
-    COURSE_AXIS,
-    Figure,
-    band,
-    level,
-    named_axis,
-    normal_band,
-    severity_by_batch,
-)
+from fdd_web.charts import Figure, level, plain
+from fdd_web.workbench.batch_figures import BELOW_TOOLBAR, COURSE_AXIS, band, named_axis, normal_band, severity_by_batch
 
 MOST_LABELS = 12
 LABEL_SIZE = np.array([0.07, 0.14])  # as shares of the plot's width and height
@@ -117,9 +108,8 @@ def explained_variance(summary: dict[str, Any]) -> Figure:
 def loadings(summary: dict[str, Any]) -> Figure:
     table = np.array(summary["loadings"])[:MOST_COMPONENTS]
     tags = np.sort(np.argsort(-np.abs(table).max(axis=0))[:MOST_TAGS])
-    scale = [[0, charts.LOW], [0.499, charts.LOW + "00"], [0.501, charts.HIGH + "00"], [1, charts.HIGH]]
     x = {"title": {"text": "Component"}, "dtick": 1, "showgrid": False}
-    cells = _cells(table[:, tags].T, x0=1, zmid=0, colorscale=scale)
+    cells = _cells(table[:, tags].T, x0=1, zmid=0, colorscale=charts.low_to_high(0.001))
     return charts.figure([cells], xaxis=x, yaxis=_tag_axis(summary, tags, autorange="reversed"))
 
 

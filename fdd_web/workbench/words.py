@@ -15,14 +15,11 @@ from fdd_core.workbench.profiles import SEGMENTS
 from fdd_core.workbench.quality import QualityForecast, Specification
 from fdd_core.workbench.runs import Scored
 from fdd_web.monitor.explanation import whole_batch
+from fdd_web.words import to_the_minute
 
 OFF_PACE = 4.0  # standard deviations
 LEAST_REACHED = 0.9  # of its course, by a batch that did not end early
 STANDING = {"within": "within specification", "across": "may miss specification", "outside": "out of specification"}
-
-
-def batch_title(name: str) -> str:
-    return f"Batch {name}" if name.isdecimal() else name
 
 
 def tag_title(model: Model, tag: str) -> str:
@@ -101,8 +98,8 @@ def provenance(model: Model) -> dict[str, str]:
     facts = {
         "Method": f"{METHODS[summary['method']].title} ({settings})",
         "Learnt from": f"{batches}{summary['samples']:,} samples of {len(model.tags)} tags",
-        "Training data spans": " to ".join(time[:16].replace("T", " ") for time in summary["time_span"] or []),
-        "Fitted": summary["fitted"][:16].replace("T", " ") + " UTC",
+        "Training data spans": " to ".join(map(to_the_minute, summary["time_span"] or [])),
+        "Fitted": to_the_minute(summary["fitted"]) + " UTC",
         "Model fingerprint": model.id,
     }
     return {name: fact for name, fact in facts.items() if fact}

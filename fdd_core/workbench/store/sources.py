@@ -172,17 +172,12 @@ def open_source(workspace: Workspace, key: str) -> Source:
 
 def sources_for(workspace: Workspace, model: models.ModelRecord) -> dict[str, str]:
     """Names by key of those with the model's tags: first units that run a version of it, last other units."""
-    needed = {tag.strip().casefold() for tag in model.tags}
-
-    def suits(tags: list[str]) -> bool:
-        return needed <= {tag.strip().casefold() for tag in tags}
-
-    kin = {record.id: record.name == model.name for record in models.records(workspace) if suits(record.tags)}
+    kin = {record.id: record.name == model.name for record in models.records(workspace) if model.suits(record.tags)}
     own, others = dict[str, str](), dict[str, str]()
     query = "SELECT DISTINCT unit_id, name, model_id FROM deployments JOIN units ON units.id = unit_id ORDER BY name"
     for unit_id, name, model_id in workspace.query(query):
         if model_id in kin:
             (own if kin[model_id] else others)[f"unit:{unit_id}"] = f"{name} (live unit)"
     is_batch = models.summary(workspace, model.id)["kind"] == "batch"
-    stored = [it for it in datasets.records(workspace) if suits(it.tags) and bool(it.batch_count) == is_batch]
+    stored = [it for it in datasets.records(workspace) if model.suits(it.tags) and bool(it.batch_count) == is_batch]
     return own | {f"data:{it.id}": it.name for it in stored} | others

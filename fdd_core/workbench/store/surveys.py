@@ -1,12 +1,12 @@
 """Every batch of a data set as one model scores it, kept so that lists need not score them again."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import orjson
 
 from fdd_core.errors import InputError
+from fdd_core.model.fitting import Progress
 from fdd_core.model.replay import Replay
 from fdd_core.workbench.profiles import profile_of
 from fdd_core.workbench.runs import Scored, pieces_of, rows_named
@@ -42,9 +42,7 @@ def find(workspace: Workspace, model_id: int, dataset_id: int) -> Survey | None:
     return make(workspace, model_id, dataset_id) if quick else None
 
 
-def make(
-    workspace: Workspace, model_id: int, dataset_id: int, progress: Callable[[float, str], None] | None = None
-) -> Survey:
+def make(workspace: Workspace, model_id: int, dataset_id: int, progress: Progress | None = None) -> Survey:
     model, record = models.load(workspace, model_id), datasets.get(workspace, dataset_id)
     if model.is_batch != bool(record.batch_count):
         raise InputError(f"The model is of {model.summary['kind']} data, and {record.name} is not. Choose other data.")
