@@ -11,7 +11,6 @@ from dash.exceptions import PreventUpdate
 from fdd_core.errors import InputError
 from fdd_core.live import alarms, journal, units
 from fdd_core.live.journal import AlarmFilter, Record
-from fdd_web import charts
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, notify, refresh, whole_number
 from fdd_web.live.routes import PROBLEMS, kept_fresh
@@ -63,7 +62,7 @@ def journal_screen(unit_id: int | None, text: str) -> Any:
         getRowId="params.data.key",
         rowClassRules=marked,
     )
-    rate = [charts.graph(height=150, toolbar=False, id="journal-rate"), html.Div(id="journal-load", className="quiet")]
+    rate = [html.Div(id="journal-rate"), html.Div(id="journal-load", className="quiet")]
     side = [panel("Alarm rate", *rate), panel("Worst offenders", html.Div(id="journal-offenders"))]
     actions = [
         html.Span(id="journal-count", className="quiet"),
@@ -104,7 +103,11 @@ def _await_the_first(_ticks: int) -> None:
 
 
 @callback(
-    Output("journal-seen", "data"), Input("journal-tick", "n_intervals"), State("journal-seen", "data"), role="viewer"
+    Output("journal-seen", "data"),
+    Input("journal-tick", "n_intervals"),
+    State("journal-seen", "data"),
+    prevent_initial_call=True,
+    role="viewer",
 )
 def _look_for_news(_ticks: int | None, seen: int) -> int:
     if (newest := journal.last_event_id(current_workspace())) == seen:
@@ -129,36 +132,18 @@ def _list(_seen: int, *filters: Any) -> tuple[list[Record], str]:
 
 
 @callback(
-    Output("journal-rate", "figure"),
+    Output("journal-rate", "children"),
     Output("journal-load", "children"),
     Output("journal-offenders", "children"),
     *_SHOWN,
     running=[(Output("journal-tick", "disabled"), True, False)],
     role="viewer",
 )
-def _measure(_seen: int, *filters: Any) -> tuple[dict[str, Any], str, Any]:
+def _measure(_seen: int, *filters: Any) -> tuple[Any, str, Any]:
     workspace, wanted = current_workspace(), _wanted(*filters)
     if not (counts := journal.alarm_counts(workspace, wanted, 600)):
-        return charts.figure([]), "", html.Span("None.", className="quiet")
+        return None, "", html.Span("None.", className="quiet")
     first, last = wanted.since or min(counts), max(time.time(), max(counts) + 600)
-    size, per = next(
-        (it for it in ((HOUR, "hour"), (DAY, "day")) if last - first < MOST_BARS * it[0]), (7 * DAY, "week")
-    )
-    bars = pd.Series(counts).groupby(lambda start: start // size * size).sum()
-    trace = {
-        "type": "bar",
-        "x": [moment(it) for it in bars.index],
-        "y": bars.tolist(),
-        "width": 800 * size,
-        "offset": 0,
-    }
-    axes = {
-        "xaxis": {
-            "type": "date",
-            "range": [moment(first // size * size), moment(last // size * size + size)],
-            "nticks": 4,
-        }
-    }
     floods = sum(count > FLOOD for count in counts.values())
     load = (
         f"{sum(counts.values()) * HOUR / max(last - first, HOUR):,.2f} an hour on average, and at most "
@@ -170,8 +155,33 @@ def _measure(_seen: int, *filters: Any) -> tuple[dict[str, Any], str, Any]:
         )
         for it in journal.worst_offenders(workspace, wanted, 8)
     ]
-    figure = charts.figure([trace], yaxis={"title": {"text": f"per {per}"}, "rangemode": "tozero"}, **axes)
-    return figure, load, dbc.Table(html.Tbody(worst), size="sm", className="mb-0")
+    return _rate(counts, first, last), load, dbc.Table(html.Tbody(worst), size="sm", className="mb-0")
+
+
+def _rate(counts: dict[float, int], first: float, last: float) -> list[html.Div]:
+    """Plain bars, since loading the chart library would hold up the list for up to a second."""
+    size, per = next(
+        (it for it in ((HOUR, "hour"), (DAY, "day")) if last - first < MOST_BARS * it[0]), (7 * DAY, "week")
+    )
+    totals = pd.Series(counts).groupby(lambda start: start // size * size).sum().to_dict()
+    begin, end, most = min(first // size * size, *totals), last // size * size + size, max(totals.values())
+    bars = [
+        html.Div(
+            title=f"{total:,} in the {per} from {moment(start)}",
+            style={
+                "left": f"{(start - begin) / (end - begin):.2%}",
+                "width": f"{0.8 * size / (end - begin):.2%}",
+                "height": f"{total / most:.1%}",
+            },
+        )
+        for start, total in totals.items()
+    ]
+    ends = [html.Span(moment(it)[: 16 if size == HOUR else 10]) for it in (begin, end)]
+    return [
+        html.Div(f"{most:,} per {per}", className="quiet"),
+        html.Div(bars, className="rate-bars"),
+        html.Div(ends, className="quiet d-flex justify-content-between mb-2"),
+    ]
 
 
 def _subject(offender: Record) -> str:

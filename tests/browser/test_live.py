@@ -119,6 +119,7 @@ def test_the_journal_searches_acknowledges_and_exports(page, server):
     alarms.comment(server.workspace, alarm, "operator", "Steam trap blocked")
     page.goto("/journal")
     expect(page.locator("#journal-offenders")).to_contain_text("Mill: silent source")
+    expect(page.locator(".rate-bars div").first).to_have_attribute("title", re.compile("^2 in the week from 2023-11"))
     page.get_by_placeholder("Search alarms").fill("steam trap")
     expect(page.locator("#journal-count")).to_have_text("1 alarm")
     page.locator(".ag-row", has_text=MARKUP).get_by_role("checkbox").check()
