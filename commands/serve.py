@@ -1,6 +1,7 @@
 """`fdd serve`: the dashboard."""
 
 import argparse
+import gc
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def register(subcommands: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    gc.disable()  # all that is loaded now stays, so searching it for garbage would only stall the server
     import logging
     import threading
     import webbrowser
@@ -50,6 +52,8 @@ def run(args: argparse.Namespace) -> None:
     workspace = Workspace(args.workspace)
     log_to_workspace(workspace)
     app = create_app(workspace)
+    gc.freeze()
+    gc.enable()
     server = Listener(app.server, Address(args.host, args.url, args.certificate, args.key), args.port)
     url = server.url
     # Whatever runs beside the server enters `services`, and so stops with it.
