@@ -13,6 +13,7 @@ from fdd_core.data import numbers
 from fdd_core.errors import InputError
 
 BAD_QUALITY = "bad quality"
+_FEW = 10  # cells, which pandas would take longer to compare than Python to read
 _SPELT_OUT = re.compile(r"\d+[.,]0{1,2}|\d(?:[.,]\d+)?[eE]\+\d\d")
 
 
@@ -57,7 +58,7 @@ class Cells:
     def of_text(cls, column: pd.Series | np.ndarray) -> "Cells":
         if len(column) == 1:  # a live row
             return cls.repeated(_text_of(column.item()), 1)
-        codes, found = pd.factorize(column)
+        codes, found = (np.arange(len(column)), column) if len(column) < _FEW else pd.factorize(column)
         return cls._merged(None, [(codes, list(map(_text_of, found)))])
 
     @classmethod
