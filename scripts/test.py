@@ -22,4 +22,5 @@ def install_browser() -> None:
 install("test")
 if not shutil.which("chromium"):
     install_browser()
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the test processes fill the cores already
 sys.exit(run("-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:]))
