@@ -14,6 +14,7 @@ from fdd_core.workspace import comparisons, datasets, jobs, models
 from fdd_core.workspace.comparisons import FAULTY, LEFT_OUT, NORMAL
 from fdd_web.access import allowed, callback, record
 from fdd_web.context import current_workspace, href, navigate
+from fdd_web.data.words import dataset_address
 from fdd_web.tables import column, table
 from fdd_web.widgets import button, field, panel
 from fdd_web.words import to_the_minute
@@ -35,7 +36,9 @@ def form(asked: dict[str, Any]) -> html.Div:
     chosen = [it for it in all_models if it.id in asked.get("model_ids", ())] or all_models[:1]
     if len(chosen) == 1 and "add" not in asked:
         rivals = [it for it in all_models if it.tags == chosen[0].tags and it != chosen[0]]
-        chosen += rivals[: USUAL_MODELS - 1]
+        for rival in rivals:
+            if len(chosen) < USUAL_MODELS and _can_be_tested([*chosen, rival], all_data):
+                chosen.append(rival)
     data_ids = [it.id for it in all_data if it.id in asked.get("dataset_ids", ())] or _usual_data(chosen, all_data)
     model_choice = _many("compare-models", {it.id: _label(it) for it in all_models}, [it.id for it in chosen])
     data_choice = _many("compare-data", {it.id: it.name for it in all_data}, data_ids)
@@ -48,7 +51,13 @@ def form(asked: dict[str, Any]) -> html.Div:
     return html.Div(
         [
             html.Div([choices, _added_faults(asked), run]),
-            panel("What happened in the test data?", html.P(_MARKING, className="quiet"), marks, tools=several),
+            panel(
+                "What happened in the test data?",
+                html.Div(id="compare-notice"),
+                html.P(_MARKING, className="quiet"),
+                marks,
+                tools=several,
+            ),
         ],
         className="compare-form",
     )
@@ -70,6 +79,41 @@ def _usual_data(chosen: list[models.ModelRecord], all_data: list[datasets.Datase
     return sorted(suitable, key=trained.__contains__)[:1]
 
 
+def _can_be_tested(chosen: list[models.ModelRecord], all_data: list[datasets.DatasetRecord]) -> bool:
+    usual = _usual_data(chosen, all_data)
+    return any(not _all_training(data, chosen) for data in all_data if data.id in usual)
+
+
+def _trained_batches(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> set[str]:
+    """They are known here by name; the comparison itself also knows them by their samples."""
+    own = [model for model in chosen if model.dataset_id == data.id]
+    return {name for model in own for name in models.summary(current_workspace(), model.id)["batches"]}
+
+
+def _all_training(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> bool:
+    workspace = current_workspace()
+    if data.batch_count:
+        return {it.name for it in datasets.batches(workspace, data.id)} <= _trained_batches(data, chosen)
+    return any(it.dataset_id == data.id and models.summary(workspace, it.id)["samples"] >= data.rows for it in chosen)
+
+
+def _nothing_to_test(all_data: list[datasets.DatasetRecord], chosen: list[models.ModelRecord]) -> dbc.Alert | None:
+    """A fit takes all its data unless told otherwise, so this is what most people meet first."""
+    if not all_data or not all(_all_training(data, chosen) for data in all_data):
+        return None
+    data = all_data[0]
+    if data.batch_count:
+        own = [model for model in chosen if model.dataset_id == data.id]
+        model = max(own, key=lambda it: len(_trained_batches(data, [it])))
+        way = dcc.Link(
+            f"refit {model.label} with some batches held back", href("/models/new", refit=model.id, hold="back")
+        )
+    else:
+        way = dcc.Link("mark only a part as normal, and refit", dataset_address(data.id, "batches"))
+    words = ["All of this data was used for training, so nothing is left to test. Choose other data, or ", way, "."]
+    return dbc.Alert(words, color="warning", className="py-2")
+
+
 def _added_faults(asked: dict[str, Any]) -> html.Section:
     options = [{"label": words, "value": kind} for kind, words in KINDS.items()]
     kinds = dbc.Checklist(options, asked.get("add", list(KINDS)), id="compare-kinds", inline=True, className="mb-2")
@@ -84,10 +128,7 @@ def _added_faults(asked: dict[str, Any]) -> html.Section:
 
 
 def _rows(data: datasets.DatasetRecord, chosen: list[models.ModelRecord]) -> list[dict[str, Any]]:
-    """Training batches are known here by name; the comparison itself also knows them by their samples."""
-    workspace = current_workspace()
-    own = [model for model in chosen if model.dataset_id == data.id]
-    trained = {name for model in own for name in models.summary(workspace, model.id)["batches"]}
+    workspace, trained = current_workspace(), _trained_batches(data, chosen)
     marks, bad, rows = comparisons.marks(workspace, data.id), _known_as_bad(data, chosen), []
     whole = [("", data.start, data.rows)]
     for name, start, count in [(it.name, it.start, it.rows) for it in datasets.batches(workspace, data.id)] or whole:
@@ -118,7 +159,7 @@ def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]
         column("name", "Batch", flex=2, tooltipField="name"),
         column("began", "Start", hide=not timed, minWidth=150),
         column("samples", "Samples", ",", maxWidth=95),
-        column("state", "Count as", **among(STATES)),
+        column("state", "Count as", minWidth=165, **among(STATES)),
         column("start", "Faulty from", **edited),
         column("cause", "True cause", flex=1.5, **among(["", *tags])),
     ]
@@ -128,18 +169,19 @@ def _columns(tags: list[str], several: bool, timed: bool) -> list[dict[str, Any]
     Output("compare-marks", "rowData"),
     Output("compare-marks", "columnDefs"),
     Output("compare-tags", "options"),
+    Output("compare-notice", "children"),
     Input("compare-models", "value"),
     Input("compare-data", "value"),
     role="viewer",
 )
-def _list_tests(model_ids: list[int] | None, data_ids: list[int] | None) -> tuple[list, list, list[str]]:
+def _list_tests(model_ids: list[int] | None, data_ids: list[int] | None) -> tuple[Any, ...]:
     workspace = current_workspace()
     chosen = [models.get(workspace, model_id) for model_id in model_ids or ()]
     data = [datasets.get(workspace, data_id) for data_id in data_ids or ()]
     tags = list(dict.fromkeys(tag for it in data for tag in it.tags))
     rows = [row for it in data for row in _rows(it, chosen)]
     watched = list(dict.fromkeys(tag for model in chosen for tag in model.tags))
-    return rows, _columns(tags, len(data) > 1, any(it.start for it in data)), watched
+    return rows, _columns(tags, len(data) > 1, any(it.start for it in data)), watched, _nothing_to_test(data, chosen)
 
 
 @callback(

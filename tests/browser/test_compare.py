@@ -79,3 +79,19 @@ def test_marking_comparing_and_exporting(page, server, plant):
     page.get_by_role("button", name="Delete").click()
     expect(cell(page, "K-0013", "start")).to_have_text("30 min")
     expect(page.get_by_text("Earlier comparisons")).to_have_count(0)
+
+
+def test_a_model_of_all_the_data_is_led_to_a_fair_test(page, server):
+    data = kneader.simulate(10, first_batch=31)
+    data = data.with_frame(data.frame[["batch", "time", kneader.JACKET, kneader.SPEED]][::5].reset_index(drop=True))
+    for old in datasets.records(server.workspace):
+        datasets.delete(server.workspace, old.id)
+    models.add(server.workspace, fdd_core.fit(data, "pca"), "Whole", datasets.add(server.workspace, data, "All"))
+    page.goto("/compare")
+    page.get_by_role("link", name="refit Whole with some batches held back").click()
+    expect(page.locator("#fit-batch-count")).to_contain_text("8 chosen")
+    page.get_by_role("button", name="Fit the model").click()
+    expect(page.get_by_role("heading", name="Whole v2")).to_be_visible()
+    page.get_by_role("link", name="Compare").click()
+    expect(cell(page, "K-0033", "state")).to_have_text("Normal")
+    expect(page.locator("#compare-notice")).to_be_empty()
