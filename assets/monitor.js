@@ -131,6 +131,14 @@
       this.player.load(run, isNew);
       await Promise.all([this.diagnose(), this.stack.draw(run)]);
       this.showState();
+      if (isFirst) this.revealSelectedEvent();
+    }
+
+    /** Data alerts that came earlier would hide the alarm that is diagnosed. */
+    revealSelectedEvent() {
+      const [list, event] = [this.find(".events"), this.find('.event[aria-current="true"]')];
+      const below = event ? event.getBoundingClientRect().bottom - list.getBoundingClientRect().bottom : 0;
+      if (below > 0) list.scrollTop += below + (list.clientHeight - event.offsetHeight) / 2;
     }
 
     remember(change) {

@@ -77,7 +77,12 @@ def level(y: float, **line: Any) -> dict[str, Any]:
 def severity_axis(severity: np.ndarray) -> dict[str, Any]:
     """For values from `on_severity_axis`."""
     highest = np.nanmax(severity, initial=1.4)
-    ticks = [0, 1, *(tick for tick in (3, 10, 30, 100, 1000, 10_000, 1_000_000) if tick < highest)]
+    room = np.arcsinh(highest) / 5  # that a label needs on the lowest of the charts
+    ticks = [0, 1]
+    for tick in (3, 10, 30, 100, 1000, 10_000, 100_000, 1_000_000):
+        if tick < highest and np.arcsinh(tick) - np.arcsinh(ticks[-1]) > room:
+            ticks.append(tick)
+    ticks = ticks[1:] if np.arcsinh(1) < room else ticks
     words = ["limit 1" if tick == 1 else f"{tick:,}" for tick in ticks]
     return {"range": [-0.12, 1.1 * np.arcsinh(highest)], "tickvals": np.arcsinh(ticks).tolist(), "ticktext": words}
 

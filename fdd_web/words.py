@@ -1,7 +1,5 @@
 """Counts, times and names, written the same way on every screen and report."""
 
-WAS_TRAINING_DATA = "This was training data for the model, so it looks better than new data will."
-
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -16,6 +16,7 @@ from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, navigate, refresh
 from fdd_web.monitor.lines import Window
 from fdd_web.monitor.timeline import Timeline
+from fdd_web.training import training_notice
 from fdd_web.widgets import button, link_button, page_header, panel, status
 from fdd_web.words import batch_title
 from fdd_web.workbench import batch_figures, frame, words
@@ -51,9 +52,10 @@ def layout(
         html.Span(sentence, className="words"),
         status(standing.capitalize(), "unknown" if standing in BAD else "normal") if standing else None,
     ]
-    severity = charts.graph(batch_figures.control_chart(replay, window), 120, toolbar=False)
+    caveat = html.Div(training_notice(replay, batch), className="monitor-notice")
+    severity = charts.graph(batch_figures.control_chart(replay, window), 140, toolbar=False)
     left = [
-        panel(None, html.Div(verdict, className="actions", id="batch-verdict"), severity),
+        panel(None, html.Div(verdict, className="actions", id="batch-verdict"), caveat, severity),
         _alarms(place, batch, replay, window.timeline),
         _quality(place, batch, replay, window, running),
         _comments(place, batch),
@@ -70,7 +72,7 @@ def _alarms(place: Place, batch: str, replay: Replay, timeline: Timeline) -> htm
     longest = sorted(faults, key=lambda alarm: alarm.start - alarm.end)[:MOST_ALARMS]
     items = []
     for alarm in sorted(longest, key=lambda alarm: alarm.start):
-        when = f"{timeline.label(alarm.start).capitalize()}, for {timeline.duration(alarm.start, alarm.end)}"
+        when = f"From {timeline.label(alarm.start)}, for {timeline.duration(alarm.start, alarm.end)}"
         said: list[Any] = [
             dcc.Link(when, place.monitor_link(batch, alarm.start)),
             ": ",

@@ -13,6 +13,7 @@ from fdd_web import charts
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, navigate, refresh
 from fdd_web.job_progress import job_of, job_progress
+from fdd_web.training import odd_batches
 from fdd_web.widgets import button, empty_state, link_button, panel
 from fdd_web.workbench import batch_figures, frame, words
 from fdd_web.workbench.frame import BATCH, BATCHES, VERSIONS, Place
@@ -58,12 +59,13 @@ def _rows(place: Place, batches: list[Scored]) -> list[dict[str, Any]]:
         {it.id: it.label for it in models.records(current_workspace())},
     )
     causes = {lesson.batch: lesson.cause for lesson in lessons.of_source(current_workspace(), place.source.key)}
+    odd = odd_batches(place.model.summary)
     several = len({batch.model_id for batch in batches} | {place.record.id}) > 1
     return [
         words.batch_row(batch)
         | {
             "Cause": causes.get(batch.key),
-            "Standing": (standing.of_batch(batch.key) or "trained on" * batch.trained).capitalize(),
+            "Standing": (standing.of_batch(batch.key) or _training(batch, odd)).capitalize(),
             "Model": labels[batch.model_id] if several and batch.model_id else None,
             LINK: place.link(BATCH, model=batch.model_id, batch=batch.key),
             "_key": batch.key,
@@ -71,6 +73,10 @@ def _rows(place: Place, batches: list[Scored]) -> list[dict[str, Any]]:
         | {f"{quality} (lab)": values.get(batch.key) for quality, values in standing.results.items()}
         for batch in reversed(batches)
     ]
+
+
+def _training(batch: Scored, odd: list[str]) -> str:
+    return "" if not batch.trained else "trained on, but odd" if batch.name in odd else "trained on"
 
 
 @callback(

@@ -14,6 +14,7 @@ from fdd_web import charts
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, href, navigate, whole_number
 from fdd_web.job_progress import job_of, job_progress
+from fdd_web.training import odd_batches
 from fdd_web.widgets import button, link_button, page_header, panel
 from fdd_web.workbench import frame, model_figures, words
 from fdd_web.workbench.differences import differences
@@ -64,7 +65,7 @@ def _training(stored: models.ModelRecord, model: Model) -> list[Any]:
             f"{place.source.name} has changed since the fit, and no longer holds the training data. Refit the model."
         )
         return [dbc.Alert(advice, color="secondary"), _severity(model)]
-    figure = model_figures.score_plot(survey, survey.score_map, words.odd_batches(summary))
+    figure = model_figures.score_plot(survey, survey.score_map, odd_batches(summary))
     figure["layout"]["dragmode"] = "lasso"
     key = "Dashed: 95% ellipse · ▲ odd · ○ not trained on"
     scores = panel("Score plot", charts.graph(figure, 270, id="review-scores"), tools=_note(key))
@@ -81,7 +82,12 @@ def _severity(model: Model, survey: surveys.Survey | None = None) -> html.Sectio
     figure = model_figures.held_out_severity(model.summary, survey)
     figure["layout"] |= {"dragmode": "select"} if model.is_batch else {}
     chart = charts.graph(figure, 270, id="review-held-out")
-    return panel("Held-out severity", chart, tools=_note("Each is judged by a fit that did not see it"))
+    note = (
+        "Each is judged by a fit that did not see it"
+        if model.is_batch
+        else "Of each block as a whole, not of its samples"
+    )
+    return panel("Held-out severity", chart, tools=_note(note))
 
 
 def _note(text: str) -> html.Span:
@@ -102,7 +108,7 @@ def _selection(place: Place, survey: surveys.Survey) -> html.Section:
         controls.append(
             link_button("Mark stretches to exclude", href("/data/set", data=place.source.id, tab="batches"))
         )
-    odd = words.odd_batches(place.model.summary)
+    odd = odd_batches(place.model.summary)
     all_odd = button(f"Select the odd ones ({len(odd)})", "review-odd", "viewer", size="sm") if odd else None
     form = html.Div(controls, className="actions even")
     return panel("Why do they differ?", form, html.Div(id="review-why"), tools=all_odd)
@@ -171,7 +177,7 @@ def _pick(*given: Any) -> Any:
 @callback(Input("review-odd", "n_clicks"), State("review-model", "data"), prevent_initial_call=True, role="viewer")
 def _pick_odd(clicks: int | None, model_id: int) -> None:
     if clicks:
-        dash.set_props("review-selected", {"value": words.odd_batches(models.summary(current_workspace(), model_id))})
+        dash.set_props("review-selected", {"value": odd_batches(models.summary(current_workspace(), model_id))})
 
 
 @callback(

@@ -9,7 +9,7 @@ from dash import Input, State, dcc, html
 from fdd_core.errors import InputError
 from fdd_core.live import units
 from fdd_core.workbench.store import lab, tasks
-from fdd_core.workbench.store.sources import UnitSource
+from fdd_core.workbench.store.sources import DatasetSource, UnitSource
 from fdd_core.workspace import jobs, models
 from fdd_web.access import callback, record, user_name
 from fdd_web.context import current_workspace, href, navigate, notify, refresh, whole_number
@@ -37,12 +37,14 @@ def layout(
     if unit:
         ours = (name for name, model_id in unit.models.items() if model_id in [it.id for it in versions])
         recipe = recipe if recipe in unit.models else next(ours, next(iter(unit.models)))
+    at_hand = place.source.record.tags if isinstance(place.source, DatasetSource) else None
     others = [
         it
         for it in everything
-        if it.id != place.record.id and (it in versions or set(it.tags) & set(place.record.tags))
+        if it.id != place.record.id
+        and (it in versions or (it.suits(at_hand) if at_hand else set(it.tags) & set(place.record.tags)))
     ]
-    usual = [unit and unit.models[recipe or ""], place.record.parent_id, *(it.id for it in versions)]
+    usual = [unit and unit.models[recipe or ""], place.record.parent_id, *(it.id for it in versions + others)]
     old_id = whole_number(old) if old else next((it for it in usual if it and it != place.record.id), None)
     tested = test is not None and test.state == "done"
     return [
@@ -121,7 +123,7 @@ def _versions(place: Place, versions: list[models.ModelRecord]) -> html.Section:
         {
             "Version": f"{it.name} v{it.version}" + " (this one)" * (it == place.record),
             "Fitted": local_time(it.created),
-            "False alarms (%)": None if it.false_alarm_rate is None else round(100 * it.false_alarm_rate, 1),
+            "False alarms to expect (%)": None if it.false_alarm_rate is None else round(100 * it.false_alarm_rate, 1),
             "Live on": ", ".join(unit.name for unit in units.using(workspace, it.id)) or None,
             LINK: place.link(VERSIONS, model=it.id),
         }

@@ -19,7 +19,7 @@ COLUMNS = [
     column("method", "Method"),
     column("data", "Training data", flex=2),
     column("tags", "Tags", number=",", maxWidth=90),
-    column("rate", "False alarms", number=".1%"),
+    column("rate", "False alarms to expect", number=".1%", minWidth=190),
     column("added", "Added", minWidth=160),
     column("open", "", link="monitor", sortable=False, maxWidth=100),
 ]

@@ -14,7 +14,6 @@ class Example:
     """Fit it with `fit(example.training, example.method, **example.options)`, then replay `test`."""
 
     title: str
-    sentence: str
     training: Dataset
     test: Dataset
     method: str
@@ -31,7 +30,6 @@ def multimode() -> Example:
     test.loc[370:, "Sensor 2"] += 1.5
     return Example(
         "Three grades",
-        "The plant changes grade twice, which is no fault; then Sensor 2 reads high.",
         *_timed(training, test, seconds=60),
         method="hcns",
         onset=370,
@@ -46,7 +44,6 @@ def quality() -> Example:
     test.loc[300:, "Sensor 2"] += 3
     return Example(
         "Product quality",
-        "Sensor 5 goes off for an hour and quality is unaffected; later Sensor 2 goes off, and quality with it.",
         *_timed(standins.curved_quality(500), test, seconds=60),
         method="mcnn",
         onset=220,
@@ -62,7 +59,6 @@ def gappy() -> Example:
     units = {name: unit for name, (*_, unit) in standins.BOILER.items()}
     return Example(
         "Boiler with gaps",
-        "A tenth of the readings are missing and are filled; halfway, the main steam temperature reads 1% high.",
         *_timed(standins.boiler(1500), standins.with_gaps(test, 0.1), seconds=3, units=units),
         method="gpnmf",
         onset=250,

@@ -35,7 +35,6 @@ def _kneader() -> examples.Example:
     good, first = kneader.simulate(GOOD_BATCHES), kneader.FAULTS["F3"]
     return examples.Example(
         "Kneader",
-        "Twenty good batches of a jacketed kneader, then five with a fault each and one without.",
         good,
         good.with_frame(pd.concat(frames, ignore_index=True)),
         method="auto",

@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from fdd_core.workspace import datasets, models
 from fdd_web.context import whole_number
 from fdd_web.monitor.feed import Feed, Run
-from fdd_web.words import WAS_TRAINING_DATA, batch_title
+from fdd_web.training import training_notice
+from fdd_web.words import batch_title
 
 CELLS_A_PART = 2_000_000
 FEWEST_ROWS_A_PART = 10_000
@@ -41,7 +42,8 @@ class StoredFeed(Feed):
             rows = part_of(record, self.query.get("part", "0"))
             title, data = record.name, datasets.load_rows(self.workspace, record.id, rows.start, rows.stop)
         replay = model.replay(data)
-        return Run(title, replay, notices=[WAS_TRAINING_DATA] if model.trained_on(data) else [])
+        notice = training_notice(replay, self.query.get("batch", ""))
+        return Run(title, replay, notices=[notice] if notice else [])
 
     def _record(self) -> datasets.DatasetRecord:
         return datasets.get(self.workspace, whole_number(self.query.get("data")))

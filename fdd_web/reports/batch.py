@@ -17,7 +17,8 @@ from fdd_web.monitor.events import events_of
 from fdd_web.monitor.lines import Window
 from fdd_web.monitor.timeline import Timeline
 from fdd_web.reports.document import Document
-from fdd_web.words import WAS_TRAINING_DATA, batch_title
+from fdd_web.training import training_notice
+from fdd_web.words import batch_title
 from fdd_web.workbench import batch_figures, words
 
 MOST_ALARMS = 1000
@@ -94,8 +95,7 @@ def _chapter(report: Document, name: str, replay: Replay, remarks: Remarks) -> N
         "Readings filled in": f"{replay.filled.to_numpy().mean():.1%}",
     }
     report.facts({label: fact for label, fact in facts.items() if fact})
-    if replay.model.trained_on(replay.frame):
-        report.text(WAS_TRAINING_DATA)
+    report.text(training_notice(replay, name))
     report.charts({"Severity, with alarms shaded": batch_figures.control_chart(replay, window)})
     _alarms(report, replay, window, remarks)
     _tags(report, replay, window)

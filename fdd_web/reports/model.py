@@ -7,7 +7,9 @@ import pandas as pd
 from fdd_core.model.model import Model
 from fdd_core.workbench.store.lab import Outlook
 from fdd_core.workbench.store.surveys import Survey
+from fdd_web.models.summary import USABLE_RATE
 from fdd_web.reports.document import Document
+from fdd_web.training import odd_batches
 from fdd_web.workbench import model_figures, words
 
 MOST_BANDS = 60
@@ -21,17 +23,19 @@ def model_report(
     exclusions: Sequence[dict[str, str]] = (),
     outlook: Outlook | None = None,
 ) -> Document:
-    summary, odd = model.summary, words.odd_batches(model.summary)
+    summary, odd = model.summary, odd_batches(model.summary)
     report = Document(f"Model {name}", words.provenance(model)["Learnt from"])
     to_look_at = f"Training batches to look at: {', '.join(odd)}." if odd else ""
-    report.verdict(f"Expect {summary['false_alarm_rate']:.1%} of normal samples over the limit", to_look_at, False)
+    unsure = summary["false_alarm_range"][1] > USABLE_RATE
+    report.verdict(f"Expect {summary['false_alarm_rate']:.1%} of normal samples over the limit", to_look_at, unsure)
     report.heading("Training batches" if model.is_batch else "Training data")
     if survey and survey.score_map:
         figure = model_figures.score_plot(survey, survey.score_map, odd)
         report.charts({"Score plot, with its 95% ellipse (hollow: not used for training)": figure}, height=300)
-    report.charts(
-        {"Severity, judged by a fit that had not seen it": model_figures.held_out_severity(summary, survey)}, 1, 190
+    caption = (
+        f"Severity of each {'batch' if model.is_batch else 'block'} as a whole, judged by a fit that had not seen it"
     )
+    report.charts({caption: model_figures.held_out_severity(summary, survey)}, height=190)
     report.table("training", words.held_out_table(summary))
     if exclusions:
         report.heading("Excluded batches")

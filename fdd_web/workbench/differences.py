@@ -63,9 +63,14 @@ def _profiles(replays: list[Replay], other: Replay | None) -> tuple[pd.DataFrame
     """Segments x tags, and each tag's root mean square; the largest first."""
     table = _mean_profile(replays) - (_mean_profile([other]) if other else 0)
     # Sample by sample where that can be done, since noise and spikes vanish in a segment's mean.
-    squares = (table if other else pd.concat([replay.deviations for replay in replays])) ** 2
-    sizes = np.sqrt(squares.mean()).sort_values(ascending=False, kind="stable")
+    squares = (table if other else _measured_deviations(replays)) ** 2
+    sizes = np.sqrt(squares.mean().fillna(0)).sort_values(ascending=False, kind="stable")
     return table[sizes.index], sizes
+
+
+def _measured_deviations(replays: list[Replay]) -> pd.DataFrame:
+    """A gap that is filled in during an upset follows the upset, and says nothing of its own tag."""
+    return pd.concat([replay.deviations.mask(replay.filled) for replay in replays])
 
 
 def _replays(place: Place, batches: Sequence[str]) -> dict[str, Replay]:
@@ -76,7 +81,7 @@ def _mean_profile(replays: list[Replay]) -> pd.DataFrame:
     """A continuous stretch has one segment."""
     model = replays[0].model
     if not model.is_batch:
-        return pd.concat([replay.deviations for replay in replays]).mean().to_frame().T
+        return _measured_deviations(replays).mean().fillna(0).to_frame().T
     return pd.DataFrame(np.mean([profile_of(it)[:, : len(model.tags)] for it in replays], axis=0), columns=model.tags)
 
 

@@ -128,7 +128,7 @@ def labelled(words: str, control: Any) -> html.Div:
 
 def captioned(caption: str, figure: dict[str, Any]) -> html.Figure:
     """A small chart, for a Div of class "chart-grid"."""
-    return html.Figure([html.Figcaption(caption, title=caption), charts.graph(figure, 170)])
+    return html.Figure([html.Figcaption(caption), charts.graph(figure, 170)])
 
 
 def surveying(place: Place) -> html.Div:

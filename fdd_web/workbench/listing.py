@@ -14,7 +14,7 @@ from fdd_web.widgets import button, panel
 LINK = "_link"  # where the first column leads. Fields that begin with _ are neither shown nor exported
 LETTER, PADDING, WIDEST = 7.2, 40, 420  # pixels
 TICKS = {"rowSelection": {"mode": "multiRow"}, "selectionColumnDef": {"width": 44}}
-NOTABLE = ["Abnormal", "Lost", "Gained", *map(str.capitalize, BAD)]
+NOTABLE = ["Abnormal", "Lost", "Gained", "Trained on, but odd", *map(str.capitalize, BAD)]
 STANDING_OUT = {"attention": f"{NOTABLE}.includes(params.value)"}
 
 

@@ -32,7 +32,7 @@ def score_plot(survey: Survey, score_map: ScoreMap, odd: Collection[str]) -> Fig
         "x": scores[:, 0].tolist(),
         "y": scores[:, 1].tolist(),
         "mode": "markers+text",
-        "text": [plain(it.name[:16]) if index in labelled else "" for index, it in enumerate(survey.batches)],
+        "text": [charts.shortened(it.name, 24) if index in labelled else "" for index, it in enumerate(survey.batches)],
         "textposition": "top center",
         "hovertext": [plain(batch.name) for batch in survey.batches],
         "hoverinfo": "text",

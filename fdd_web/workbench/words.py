@@ -70,12 +70,6 @@ def batch_row(batch: Scored) -> dict[str, Any]:
     }
 
 
-def odd_batches(summary: dict[str, Any]) -> list[str]:
-    """Training batches that the fit found odd, or that were over the limit when held out."""
-    over = [run["name"] for run in summary["held_out"] if run["severity"] > 1 and summary["kind"] == "batch"]
-    return list(dict.fromkeys([*summary["odd_batches"], *over]))
-
-
 def held_out_table(summary: dict[str, Any]) -> pd.DataFrame:
     rows = [
         {

@@ -136,3 +136,12 @@ def test_names_stay_text(page, server):
 def test_a_stale_link_says_what_is_wrong(page, faulty, query, words):
     page.goto("/monitor?" + query.format(faulty.partition("?")[2]))
     expect(page.locator("main")).to_contain_text(words)
+
+
+def test_the_diagnosed_alarm_is_not_hidden_by_earlier_data_alerts(page, server):
+    test = kneader.simulate(1, first_batch=21)
+    test.frame.loc[(test.frame.index < 170) & (test.frame.index % 12 > 7), kneader.SHAFTS[0]] = float("nan")
+    test.frame.loc[180:, kneader.JACKET] += 8
+    open_monitor(page, store(server.workspace, kneader.simulate(12), test, alignment="clock"))
+    expect(page.locator(".event-data")).to_have_count(14)
+    expect(page.locator(".event-alarm[aria-current=true]")).to_be_in_viewport()

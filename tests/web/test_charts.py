@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fdd_core.data.export import csv_text
-from fdd_web.charts import downsample, plain
+from fdd_web.charts import downsample, plain, severity_axis
 
 
 @pytest.mark.parametrize("count", [601, 1000, 9_999, 100_003])
@@ -30,3 +30,10 @@ def test_a_spreadsheet_finds_no_formula_and_numbers_stay_numbers():
     read = pd.read_csv(io.StringIO(csv_text(frame)))
     assert read["'=tag"].tolist()[:3] == ["'=1+1", "' @x", "plain"]
     assert read["value"].tolist() == [-1.5, 2, 3, 4]
+
+
+@pytest.mark.parametrize("highest", [0.5, 12, 40_000])
+def test_severity_labels_name_the_limit_and_keep_apart(highest):
+    axis = severity_axis(np.array([0.1, highest]))
+    assert "limit 1" in axis["ticktext"]
+    assert np.diff(axis["tickvals"]).min() > axis["range"][1] / 6
