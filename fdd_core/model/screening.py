@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fdd_core.methods.positions import mean_by_position
+from fdd_core.model.course import sketches
 from fdd_core.model.reference import Run
 from fdd_core.model.training import FEWEST_BATCHES, FEWEST_BATCHES_A_GRADE, Material
 
@@ -12,6 +13,7 @@ SEGMENTS = 8
 # Distances from the median batch, in robust standard deviations.
 NOTABLE, ODD, PLAIN, GROSS = 3.5, 5.0, 6.0, 14.0
 MOST_ODD = 0.2
+RARE_GRADE = 0.2  # of the commonest one's batches
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,24 @@ def odd_batches(material: Material) -> list[OddBatch]:
         runs = [run for run in material.runs if run.grade == grade]
         odd = _in_grade(runs, len(phase), material.floor)
         found += sorted(odd, key=lambda batch: -batch.distance)[: len(runs) - FEWEST_BATCHES_A_GRADE]
+    found += [] if material.labelled else _in_rare_grades(material, {batch.name for batch in found})
     count = len(material.runs)
     most = min(int(MOST_ODD * count), count - FEWEST_BATCHES + 1)
     return sorted(found, key=lambda batch: -batch.distance)[:most]
+
+
+def _in_rare_grades(material: Material, known: set[str]) -> list[OddBatch]:
+    """What was taken for a rare grade may as well be one fault in several batches. Only the engineer can tell."""
+    grades = np.array([run.grade for run in material.runs])
+    sizes = np.bincount(grades)
+    rare = np.flatnonzero(sizes[grades] < RARE_GRADE * sizes.max())
+    if not len(rare):
+        return []
+    sketch = sketches(material.runs)
+    common = sketch[grades == sizes.argmax()]
+    distances = np.abs(sketch - common.mean(axis=0)).mean(axis=1) / (common.std(axis=0).mean(axis=0) + material.floor)
+    odd = (OddBatch(material.runs[i].name, int(distances[i].argmax()), float(distances[i].max()), True) for i in rare)
+    return [batch for batch in odd if batch.name not in known]
 
 
 def _in_grade(runs: list[Run], length: int, floor: np.ndarray) -> list[OddBatch]:

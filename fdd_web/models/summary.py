@@ -9,7 +9,7 @@ from fdd_core.methods import METHODS
 from fdd_core.model.diagnosis import duration
 from fdd_core.model.layout import listed
 from fdd_core.workspace.models import ModelRecord
-from fdd_web import charts
+from fdd_web import charts, training
 from fdd_web.context import href
 from fdd_web.tables import column, table
 from fdd_web.widgets import figure_tile, local_time, panel, status
@@ -47,19 +47,26 @@ def _advice(batches: int, highest_rate: float) -> Any:
 
 
 def odd_batches(record: ModelRecord, summary: Summary, has_data: bool) -> dbc.Alert | None:
-    if not summary["odd_batches"]:
+    odd, left_out = training.odd_batches(summary), summary["left_out_batches"]
+    if not odd:
         return None
-    items, left_out = [], summary["left_out_batches"]
-    for name, tag in summary["odd_batches"].items():
+    groups: dict[tuple[str | None, bool], list] = {}
+    for name in odd:
         title = dcc.Link(batch_title(name), href=_replay(record, name)) if has_data else batch_title(name)
-        items.append(html.Li([title, f" differs most in {tag}", ", and was left out." if name in left_out else "."]))
-    if len(left_out) == len(items):
+        groups.setdefault((summary["odd_batches"].get(name), name in left_out), []).extend([title, ", "])
+    items = [html.Li([*titles[:-1], _how_odd(*how, len(titles) == 2)]) for how, titles in groups.items()]
+    if len(left_out) == len(odd):
         outcome: Any = "They were left out, so they do not blunt the model."
     else:
         refit = dcc.Link("Refit without them", href=href("/models/new", refit=record.id, odd="out"))
         outcome = ["Those that are in the model count as normal, and may hide faults. ", refit if has_data else None]
     words = [html.Strong("Some training batches are unlike the rest. "), html.Span(outcome)]
     return dbc.Alert([*words, html.Ul(items, className="mb-0 mt-1")], color="warning", className="odd-batches")
+
+
+def _how_odd(tag: str | None, left_out: bool, is_one: bool) -> str:
+    how = f"differ{'s' * is_one} most in {tag}" if tag else "went over the limit when held out"
+    return f" {how}{' (left out)' * left_out}."
 
 
 def _replay(record: ModelRecord, batch: str) -> str:

@@ -216,3 +216,8 @@ def test_a_timer_is_no_fault_in_a_batch_that_outlasts_all_the_others():
 def test_a_batch_that_was_long_in_alarm_is_abnormal(model, batch):
     swinging = plants.with_step(plants.with_step(batch, "speed", 7, 30, 45), "speed", -7, 45)
     assert model.score_batches(swinging)["abnormal"].all()
+
+
+def test_batches_that_were_taken_for_a_rare_grade_are_pointed_out(shared):
+    model = fdd_core.fit(shared / "data/dupont/data.csv.gz")
+    assert {"50", "52", "53", "54", "55"} <= set(model.summary["odd_batches"])
