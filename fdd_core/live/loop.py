@@ -16,8 +16,8 @@ from fdd_core.live.runner import Runner
 from fdd_core.live.status import UNSAVED
 from fdd_core.workspace.workspace import Workspace
 
-TICK = 0.1  # seconds between polls
-SAVE_EVERY = 0.1  # within a long round, so that the first units' samples need not wait for the last one's
+TICK = 0.2  # seconds between polls
+SAVE_EVERY = 0.2  # within a long round, so that the first units' samples need not wait for the last one's
 CHORES_EVERY = 1.0
 RETRY_SAVING_AFTER, RETRY_ARCHIVING_AFTER = 1.0, 300.0
 INBOX = "incoming"  # the folder in the workspace whose files may always be watched
