@@ -9,6 +9,7 @@ from fdd_web.context import current_workspace, whole_number
 from fdd_web.demo import demo_button
 from fdd_web.job_progress import job_of, job_progress
 from fdd_web.models.fit_form import Draft, fit_form
+from fdd_web.training import odd_batches
 from fdd_web.widgets import empty_state, link_button, page_header
 
 dash.register_page(__name__, path="/models/new", name="Fit a model")
@@ -42,7 +43,7 @@ def layout(
 def _refit(model_id: int, data: str | None, without_odd: bool, hold_back: bool) -> Draft:
     record, summary = models.get(current_workspace(), model_id), models.summary(current_workspace(), model_id)
     dataset_id = whole_number(data or record.dataset_id)
-    left_out = summary["odd_batches"] if without_odd else []
+    left_out = odd_batches(summary) if without_odd else []
     if hold_back:
         left_out = [*left_out, *summary["batches"][HOLD_BACK_EVERY // 2 :: HOLD_BACK_EVERY]]
     batches = [name for name in summary["batches"] if name not in left_out] if dataset_id == record.dataset_id else None

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fdd_core.data.dataset import Dataset
+from fdd_core.data.spells import true_spans
 
 SPIKE_STEPS = 8  # a spike jumps out and back by this many of the tag's large ordinary steps
 
@@ -58,8 +59,7 @@ def _health(tag: str, column: pd.Series) -> TagHealth:
 
 
 def _run_lengths(flags: np.ndarray) -> np.ndarray:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges[1::2] - edges[::2]
+    return np.diff(true_spans(flags))[:, 0]
 
 
 def _spikes(steps: np.ndarray) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fdd_core.data.spells import true_spans
 from fdd_core.errors import InputError
 from fdd_core.methods.base import State
 
@@ -44,7 +45,7 @@ class Alarm:
 
 
 def alarms_in(alarm: np.ndarray, severity: np.ndarray) -> list[Alarm]:
-    edges = np.flatnonzero(np.diff(alarm, prepend=False, append=False)).reshape(-1, 2).tolist()
+    edges = true_spans(alarm).tolist()
     peaks = [start + int(np.argmax(np.nan_to_num(severity[start:stop]))) for start, stop in edges]
     return [
         Alarm(start, stop - 1, peak, float(severity[peak]), stop < len(alarm))

@@ -73,10 +73,6 @@ class Stream:
             row["data_alert"] = bool(self.data_alerts())
         return row
 
-    def reset(self) -> None:
-        """Forget the past, as at the start of a batch."""
-        self._state, self._step = restore(self.model, None), None
-
     def state(self) -> bytes:
         """What `Model.stream(state=...)` needs to go on from here."""
         return json.dumps(to_plain(self._state, _pack)).encode()
