@@ -91,9 +91,9 @@ class Trajectory(Stored):
             scale = np.sqrt(_variance(values, centre, position, count) + floor**2)
             return cls(centre, scale, None, phase, np.zeros(1), np.ones(1), [0.0, 1.0], drift)
         ages = np.concatenate([np.arange(len(run.samples), dtype=float) for run in runs])[:, None]
-        if not warped and (late := ages[:, 0] > position).any():
-            centre = mean_by_position(position[~late], values[~late], length)
         if not warped:
+            if (late := ages[:, 0] > position).any():
+                centre = mean_by_position(position[~late], values[~late], length)
             drift = np.median(np.diff(centre[-END_SAMPLES:], axis=0), axis=0)
         variance = _variance(values, centre, position, count)
         # Few batches give a spread that is tiny by luck, so lean on the rest of the batch.

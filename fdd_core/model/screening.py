@@ -31,7 +31,8 @@ def odd_batches(material: Material) -> list[OddBatch]:
         runs = [run for run in material.runs if run.grade == grade]
         odd = _in_grade(runs, len(phase), material.floor)
         found += sorted(odd, key=lambda batch: -batch.distance)[: len(runs) - FEWEST_BATCHES_A_GRADE]
-    found += [] if material.labelled else _in_rare_grades(material, {batch.name for batch in found})
+    if not material.labelled:
+        found += _in_rare_grades(material, {batch.name for batch in found})
     count = len(material.runs)
     most = min(int(MOST_ODD * count), count - FEWEST_BATCHES + 1)
     return sorted(found, key=lambda batch: -batch.distance)[:most]
